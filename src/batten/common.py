@@ -1,0 +1,42 @@
+"""The few names that every layer shares."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from sys import _getframe
+from types import FrameType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_PACKAGE = str(Path(__file__).parent)
+_CHOICES_SHOWN = 20
+
+
+class BattenWarning(UserWarning):
+    """Something about the data or the fit that changes how the result should be read."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the caller's program that called into batten."""
+    frame: FrameType | None = _getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BattenWarning, stacklevel=level)
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a misspelt name, or else lists the choices."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(name.lower(), by_lowercase, n=1):
+        return f"Did you mean {by_lowercase[nearest[0]]!r}?"
+    shown = [repr(choice) for choice in by_lowercase.values()]
+    more = ", ..." if len(shown) > _CHOICES_SHOWN else ""
+    return f"Choose from {', '.join(shown[:_CHOICES_SHOWN])}{more}."

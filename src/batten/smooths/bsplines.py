@@ -1,0 +1,80 @@
+"""B-splines that go on as straight lines outside their range, or wrap round."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import factorial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.polynomial import polyder
+from scipy.interpolate import BSpline
+
+from batten.common import Array, Indices
+
+MIN_WIDTH = 4
+
+
+class Pieces(NamedTuple):
+    """The B-splines as polynomials. A point's piece is the number of `edges` at or below it."""
+
+    edges: Array
+    origins: Array  # each polynomial is in x less its origin
+    starts: Indices  # the first B-spline that is not zero on the piece
+    polynomials: Array  # (piece, power, B-spline), both padded to at least MIN_WIDTH
+
+
+@dataclass(frozen=True)
+class BSplines:
+    """The B-splines on `knots`, used from `lower` to `upper`, which the inner knots must cover."""
+
+    knots: Array
+    degree: int
+    lower: float
+    upper: float
+    cyclic: bool = False  # x wraps into the range; a basis's coordinates make the ends meet
+
+    @property
+    def size(self) -> int:
+        return len(self.knots) - self.degree - 1
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        order, width = self.degree + 1, max(self.degree + 1, MIN_WIDTH)
+        inner = np.unique(self.knots[(self.knots > self.lower) & (self.knots < self.upper)])
+        # The upper end belongs to the last piece inside, as the lower end does to the first.
+        edges = np.concatenate([[self.lower], inner, [np.nextafter(self.upper, np.inf)]])
+        origins = np.concatenate([[self.lower, self.lower], inner, [self.upper]])
+        starts = np.searchsorted(self.knots, origins, "right") - order
+        starts[-1] = starts[-2]
+
+        # B-splines `order` apart never overlap, so `order` splines hold them all.
+        combs = np.eye(order)[np.arange(self.size) % order]
+        splines = BSpline.construct_fast(self.knots, combs, self.degree)
+        at = origins.copy()
+        at[-1] = np.nextafter(self.upper, -np.inf)
+        local = np.arange(len(at))[:, None], (starts[:, None] + np.arange(order)) % order
+        polynomials = np.zeros((len(at), width, width))
+        for power in range(order):
+            polynomials[:, power, :order] = splines(at, power)[local] / factorial(power)
+        polynomials[[0, -1], 2:] = 0
+        return Pieces(edges, origins, starts, polynomials)
+
+    def wrapped(self, x: Array) -> Array:
+        return self.lower + (x - self.lower) % (self.upper - self.lower) if self.cyclic else x
+
+    def local(self, x: Array, derivative: int = 0) -> tuple[Indices, Array]:
+        """For each x, the first B-spline that is not zero, and the values from that one on."""
+        edges, origins, starts, polynomials = self.pieces
+        if derivative:
+            polynomials = polyder(polynomials, derivative, axis=1)
+        x = self.wrapped(x)
+        piece = edges.searchsorted(x, "right")
+        powers = np.vander(x - origins[piece], polynomials.shape[1], increasing=True)
+        return starts[piece], np.einsum("np,npb->nb", powers, polynomials[piece])
+
+    def values(self, x: Array, derivative: int = 0) -> Array:
+        starts, local = self.local(x, derivative)
+        width = local.shape[1]
+        values = np.zeros((len(x), self.size + width))
+        values[np.arange(len(x))[:, None], starts[:, None] + np.arange(width)] = local
+        return values[:, : self.size]
