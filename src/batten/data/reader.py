@@ -1,0 +1,308 @@
+"""Deciding whether a column holds numbers, times or labels, once for all of its chunks."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from batten.common import Indices, Mask
+from batten.data.cells import (
+    Cells,
+    as_cells,
+    as_labels,
+    as_numbers,
+    codes_of,
+    is_text,
+    labelled,
+    time_texts,
+)
+from batten.data.columns import Chunk, Column, Labels, Numbers, Times, Want
+from batten.data.levels import level_key
+from batten.data.spellings import (
+    BooleanSpelling,
+    DateSpelling,
+    NumberSpelling,
+    Spelling,
+    date_spellings,
+    matches,
+)
+
+_NO_LABEL = r"|NA|N/A|n/a|#N/A|<NA>|NaN|nan|NULL|null|\\N"
+_NO_VALUE = rf"(?i:{_NO_LABEL}|none|nat|n\.a\.|[-–—.?])"
+_CODE = r"0\d+"
+_AMOUNT = r"[-+(]?[$€£¥]?\p{Zs}?-?\d[\d.,]*(\p{Zs}?[%$€£¥]| [A-Za-z°]{1,3})?\)?"
+_FEW_LEVELS = 20
+_WANTED = {"number": "numbers", "time": "dates", "quantity": "numbers or dates"}
+
+
+@dataclass(frozen=True)
+class Style:
+    """What is known about how a source writes its text."""
+
+    untyped: bool = False  # a text file: a cell is not text by anyone's choice
+    decimal: str | None = None  # as the user states it
+    date_format: str | None = None
+    usual_decimal: str | None = None  # as the rest of the file shows it
+    plain_numbers: bool = True  # 1.234 is certainly not a thousand
+
+
+@dataclass(frozen=True)
+class _Text:
+    """A chunk of text as its distinct cells, trimmed, so that each is read only once."""
+
+    codes: Indices
+    written: pa.Array
+    trimmed: pa.Array
+    counts: Indices  # the rows that hold each; 0 for the ways of writing "no value"
+
+    @staticmethod
+    def of(cells: Cells) -> "_Text":
+        encoded = cells.dictionary_encode()
+        codes, trimmed = codes_of(encoded), pc.utf8_trim_whitespace(encoded.dictionary)
+        counts = np.bincount(codes + 1, minlength=len(trimmed) + 1)[1:]
+        counts[matches(trimmed, _NO_VALUE)] = 0
+        return _Text(codes, encoded.dictionary, trimmed, counts)
+
+    def share(self, chosen: Mask) -> float:
+        return float(self.counts[chosen].sum() / self.counts.sum())
+
+    def first(self, chosen: Mask) -> tuple[int, str]:
+        """The first row that holds one of the chosen cells, and that cell."""
+        row = int(np.append(chosen & (self.counts > 0), False)[self.codes].argmax())
+        return row, self.trimmed[self.codes[row]].as_py()
+
+
+class ColumnReader:
+    """Reads the chunks of one column. The first that holds a value settles its kind."""
+
+    def __init__(self, name: str, want: Want, style: Style) -> None:
+        self.name, self.want, self.style = name, want, style
+        self._example: Column | None = None
+        self._spellings: list[Spelling] = []  # those that fit all the text so far
+
+    @property
+    def settled(self) -> bool:
+        return self._example is not None or self.want == "label"
+
+    def read(self, values: Any, chunk: Chunk) -> Column:
+        try:
+            cells = as_cells(values)
+        except TypeError as error:
+            raise ValueError(
+                f"Column {self.name!r} cannot be used: {error}. "
+                "Give one number, date or label for each row."
+            ) from None
+        column = self._convert(cells, chunk)
+        if self.want != "label":
+            if self._example is None and self._allows(column) and _has_value(column):
+                self._example = column.take(np.empty(0, np.intp))
+            elif not self._allows(column):
+                if not _has_value(column):
+                    return self.blank(chunk.size)
+                row = int(column.missing().argmin())
+                cell = as_labels(cells[row : row + 1])
+                self._refuse(chunk, row, cell.levels[cell.codes[0]], _describe(column))
+        return column
+
+    def blank(self, size: int) -> Column:
+        """A column of the settled kind in which every value is missing."""
+        if isinstance(self._example, Labels):
+            return replace(self._example, codes=np.full(size, -1))
+        values = np.full(size, np.nan)
+        if self._example is not None:
+            return replace(self._example, values=values)
+        return Times(values) if self.want == "time" else Numbers(values)
+
+    def _allows(self, column: Column) -> bool:
+        if self._example is not None:
+            return _describe(column) == _describe(self._example)
+        return self.want in ("any", "quantity") or isinstance(column, Times) == (
+            self.want == "time"
+        )
+
+    def _convert(self, cells: Cells, chunk: Chunk) -> Column:
+        if isinstance(cells, pa.DictionaryArray):
+            if self.want in ("any", "label"):
+                return as_labels(cells)
+            cells = cells.dictionary_decode()
+        if not is_text(cells):
+            return as_labels(cells) if self.want == "label" else as_numbers(cells)
+        if self.want == "label" or isinstance(self._example, Labels):
+            return self._labels(cells, chunk)
+        if (numbers := self._plain_numbers(cells)) is not None:
+            return numbers
+        text = _Text.of(cells)
+        if not text.counts.any():
+            return self.blank(len(cells))
+        undecided = self.want == "any" and self._example is None
+        reading = None if undecided and self._are_codes(text) else self._interpret(text, chunk)
+        if reading is None:
+            return self._as_written(text.codes, text.written)
+        return replace(reading, values=np.append(reading.values, np.nan)[text.codes])
+
+    def _plain_numbers(self, cells: pa.Array) -> Numbers | None:
+        """The fast way through a clean file: no need to find its distinct cells first."""
+        style = self.style
+        if not (style.untyped and style.plain_numbers) or style.date_format and not self.settled:
+            return None
+        if self._spellings and NumberSpelling(".") not in self._spellings:
+            return None
+        try:
+            as_numbers(cells[:100])  # a cast that fails is slow, so fail early
+            numbers = as_numbers(cells)
+        except pa.ArrowInvalid:
+            return None
+        if self.want == "any" and not self.settled:
+            zeros = cells.filter(pc.starts_with(cells, "0"))
+            return None if matches(zeros, _CODE).any() else numbers
+        return numbers
+
+    def _are_codes(self, text: _Text) -> bool:
+        """Whether digits stand for labels: 007, or a few whole numbers that were typed as text."""
+        if self.style.date_format and self._is_stated_date(text):
+            return False
+        if text.share(matches(text.trimmed, _CODE)) and not text.share(
+            matches(text.trimmed, r".*\d[.,]\d.*")
+        ):
+            return True
+        few = not self.style.untyped and np.count_nonzero(text.counts) <= _FEW_LEVELS
+        return few and text.share(matches(text.trimmed, r"-?\d+")) == 1
+
+    def _is_stated_date(self, text: _Text) -> bool:
+        spelling = DateSpelling(self.style.date_format or "")
+        return text.share(spelling.read(text.trimmed).missing()) < 0.5
+
+    def _candidates(self, text: _Text) -> list[Spelling]:
+        style = self.style
+        if style.date_format and self.want != "number" and self._is_stated_date(text):
+            return [DateSpelling(style.date_format)]
+        marks = style.decimal or (",." if style.usual_decimal == "," else ".,")
+        present = np.flatnonzero(text.counts)
+        examples = text.trimmed.take(present[[0, len(present) // 2, -1]]).to_pylist()
+        return [*map(NumberSpelling, marks), BooleanSpelling(), *date_spellings(examples)]
+
+    def _interpret(self, text: _Text, chunk: Chunk) -> Numbers | None:
+        """The value of each distinct cell, or None if the cells are labels."""
+        readings = {s: s.read(text.trimmed) for s in self._spellings or self._candidates(text)}
+        unread = {spelling: text.share(read.missing()) for spelling, read in readings.items()}
+        best = min(unread, key=unread.__getitem__)
+        if unread[best]:
+            if self.want == "any" and self._example is None and unread[best] >= 0.5:
+                amounts = matches(text.trimmed, _AMOUNT)
+                if np.count_nonzero(amounts) <= _FEW_LEVELS or text.share(amounts) <= 0.5:
+                    return None
+            mostly = _describe(readings[best]) if unread[best] < 0.5 else None
+            self._refuse(chunk, *text.first(readings[best].missing()), mostly=mostly)
+        self._spellings = [spelling for spelling in readings if not unread[spelling]]
+        for rival in self._spellings[1:]:
+            differ = readings[rival].values != readings[best].values
+            if text.share(differ):
+                self._choose(best, rival, chunk, *text.first(differ))
+                self._spellings = [best]
+                break
+        return readings[best]
+
+    def _choose(self, best: Spelling, rival: Spelling, chunk: Chunk, row: int, cell: str) -> None:
+        """Let the first of two spellings that disagree stand only if the source speaks for it."""
+        if isinstance(best, DateSpelling) and isinstance(rival, DateSpelling):
+            doubt = f"the dates may be {best.format} or {rival.format}"
+            option = f"batten.CSV(path, date_format={best.format!r}) or --date-format"
+            remedy = f"Say which with {option}" if self.style.untyped else "Use pandas.to_datetime"
+        elif self.style.usual_decimal or (self.style.plain_numbers and "," not in cell):
+            return
+        else:
+            doubt = "the mark may be a decimal mark or set thousands apart"
+            option = "batten.CSV(path, decimal='.') or decimal=',', or --decimal"
+            remedy = f"Say which with {option}" if self.style.untyped else "Convert it to numbers"
+        raise ValueError(
+            f"Column {self.name!r} is ambiguous: in {cell!r} ({chunk.locate(row)}) {doubt}. "
+            f"{remedy}, or write factor({self.name}) if these are labels."
+        )
+
+    def _labels(self, cells: pa.Array, chunk: Chunk) -> Labels:
+        """Labels; a text file's numbers and dates are spelt as they would be from a frame."""
+        if not self.style.untyped or self.want == "any":
+            encoded = cells.dictionary_encode()
+            return self._as_written(codes_of(encoded), encoded.dictionary)
+        text = _Text.of(cells)
+        if self._example is None and text.counts.any():
+            self._example = Labels(text.codes[:0], ())
+            with suppress(ValueError):  # whatever else they may be, they are good labels
+                if not self._are_codes(text):
+                    self._interpret(text, chunk)
+        if not self._spellings:
+            return self._as_written(text.codes, text.written)
+        spelling = self._spellings[0]
+        if isinstance(spelling, NumberSpelling):
+            standard = spelling.plain(text.trimmed).to_pylist()
+        elif isinstance(reading := spelling.read(text.trimmed), Times):
+            standard = time_texts(reading)
+        else:
+            standard = text.trimmed.to_pylist()
+        spelt = zip(standard, text.trimmed.to_pylist(), text.counts, strict=True)
+        return labelled(text.codes, [level_key(s or cell) if n else None for s, cell, n in spelt])
+
+    def _as_written(self, codes: Indices, distinct: pa.Array) -> Labels:
+        if self.style.untyped:
+            distinct = pc.utf8_trim_whitespace(distinct)
+            distinct = pc.if_else(matches(distinct, _NO_LABEL), None, distinct)
+        return labelled(codes, [text or None for text in distinct.to_pylist()])
+
+    def _refuse(
+        self, chunk: Chunk, row: int, cell: str, found: str = "", mostly: str | None = None
+    ) -> NoReturn:
+        if self._example is not None:
+            claim = f"starts with {_describe(self._example)}"
+        elif self.want in _WANTED:
+            claim = f"must hold {_WANTED[self.want]}"
+        else:
+            claim = f"holds mostly {mostly}" if mostly else "looks like amounts"
+        raise ValueError(
+            f"Column {self.name!r} {claim}, but {chunk.locate(row)} is {cell[:80]!r}"
+            f"{f' (one of its {found})' if found else ''}. Correct the data, or write "
+            f"factor({self.name}) if the values are labels."
+        )
+
+
+class ChunkReader:
+    """Reads the wanted columns of one table after another."""
+
+    def __init__(self, wants: Mapping[str, Want], style: Style = Style()) -> None:  # noqa: B008
+        self._readers = [ColumnReader(name, want, style) for name, want in wants.items()]
+
+    @property
+    def settled(self) -> bool:
+        return all(reader.settled for reader in self._readers)
+
+    def read(self, size: int, columns: list[Any], first_row: int = 0, origin: str = "") -> Chunk:
+        chunk = Chunk({}, size, first_row, origin)
+        for reader, values in zip(self._readers, columns, strict=True):
+            chunk.columns[reader.name] = reader.read(values, chunk)
+        return chunk
+
+    def conform(self, chunk: Chunk) -> Chunk:
+        """Give its settled kind to each column that was read before any value was seen."""
+        blanks = {
+            reader.name: reader.blank(chunk.size)
+            for reader in self._readers
+            if reader.want != "label" and not _has_value(chunk.columns[reader.name])
+        }
+        return replace(chunk, columns=chunk.columns | blanks)
+
+
+def _has_value(column: Column) -> bool:
+    if isinstance(column, Numbers) and len(column.values) and column.values[0] == column.values[0]:
+        return True
+    return not column.missing().all()
+
+
+def _describe(column: Column) -> str:
+    if isinstance(column, Labels):
+        return "labels"
+    if isinstance(column, Times):
+        return "times with a zone" if column.zone else "dates"
+    return "booleans" if column.boolean else "numbers"
