@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 
-from batten.common import Array, Mask
+from batten.common import Array, Mask, suggestion
+from batten.families.distributions import Distribution
+
+_RESIDUALS = ("deviance", "pearson", "quantile", "response")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class ResponseFacts:
     highest: float
     classes: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
+    whole: bool = True  # whether every value is a whole number
 
 
 class Expansion(NamedTuple):
@@ -43,8 +48,24 @@ class Family(ABC):
     """
 
     name: str
+    link: str
+    links: tuple[str, ...]  # those that suit
+    has_distribution = True  # whether `sample` and quantile residuals are available
     has_scale = False  # whether φ is estimated; otherwise it is 1
     labelled = False  # whether the response is always classes, even when written as numbers
+
+    def __post_init__(self) -> None:
+        if self.link not in self.links:
+            raise ValueError(
+                f"The link {self.link!r} does not suit the {self.name} family. "
+                + suggestion(str(self.link), self.links)
+            )
+
+    def __str__(self) -> str:
+        return f"{self.name} ({', '.join([f'{self.link} link', *self._details()])})"
+
+    def _details(self) -> list[str]:
+        return []
 
     @property
     def predictors(self) -> int:
@@ -63,13 +84,21 @@ class Family(ABC):
 
     # The response
 
-    @abstractmethod
     def rejects(self, response: Array) -> Mask:
         """The rows of a numeric response, (n,) or (n, 2), that are outside the family's range."""
+        if response.ndim > 1:
+            raise ValueError(
+                f"The {self.name} family takes a response of one column. "
+                "For cbind(successes, failures), use family='binomial' or 'quasibinomial'."
+            )
+        return self._outside(response)
 
-    @abstractmethod
+    def _outside(self, y: Array) -> Mask:
+        return np.isinf(y)
+
     def advice(self, value: Array) -> str:
         """Sentences that say why this rejected row cannot be fitted, and what to use instead."""
+        return f"The {self.name} family needs finite values. Correct or remove the row."
 
     def encode(self, response: Array, weights: Array) -> tuple[Array, Array]:
         """`y` and its weights. A weight may come out as 0, and that row is then left out."""
@@ -126,9 +155,9 @@ class Family(ABC):
 
     # After a fit
 
-    @abstractmethod
     def deviance(self, y: Array, eta: Array, weights: Array) -> Array:
         """(n,): the deviance that is reported."""
+        return np.maximum(2 * self.loss(y, eta, weights), 0)
 
     def statistics(self, y: Array, eta: Array, weights: Array) -> Array:
         """Sums over these rows that `scale` and `revised` need."""
@@ -149,3 +178,51 @@ class Family(ABC):
     @abstractmethod
     def response_slope(self, eta: Array) -> Array:
         """(K, *response.shape): the derivative of `response` in each predictor."""
+
+    # Inference
+
+    @property
+    def likelihood_parameters(self) -> int:
+        """How many estimated parameters count in AIC beside the coefficients."""
+        return len(self.parameters) + self.has_scale
+
+    @abstractmethod
+    def moments(self, eta: Array) -> tuple[Array, Array]:
+        """The mean and the variance of `y`, at weight 1 and scale 1."""
+
+    def mean_interval(self, lower: Array, upper: Array) -> Array:
+        """(n, 2): the limits of the mean while eta stays between these two, each (K, n)."""
+        return np.sort(np.column_stack([self.moments(lower)[0], self.moments(upper)[0]]))
+
+    def distribution(self, eta: Array, weights: Array, scale: float) -> Distribution:
+        """That of a new `y` in each row, or a ValueError if the family gives none on a line."""
+        return self._distribution(eta, weights, scale)
+
+    @abstractmethod
+    def _distribution(self, eta: Array, weights: Array, scale: float) -> Distribution: ...
+
+    def sample(self, eta: Array, weights: Array, scale: float, rng: np.random.Generator) -> Array:
+        """(n,): a new `y` for each row. Classes come as their codes."""
+        return self._distribution(eta, weights, scale).rvs(size=eta.shape[1], random_state=rng)
+
+    @np.errstate(all="ignore")
+    def residuals(
+        self,
+        y: Array,
+        eta: Array,
+        weights: Array,
+        scale: float,
+        type: str,
+        rng: np.random.Generator,
+    ) -> Array:
+        """Only quantile residuals (Dunn and Smyth, 1996) are standardised by the scale."""
+        if type not in _RESIDUALS:
+            raise ValueError(f"Unknown type of residual {type!r}. {suggestion(type, _RESIDUALS)}")
+        if type == "quantile":
+            level = self._distribution(eta, weights, scale).randomised_cdf(y, rng)
+            margin = np.finfo(float).epsneg
+            return np.asarray(ndtri(np.clip(level, margin, 1 - margin)))
+        mean, variance = self.moments(eta)
+        if type == "deviance":
+            return np.copysign(np.sqrt(self.deviance(y, eta, weights)), y - mean)
+        return (y - mean) * (np.sqrt(weights / variance) if type == "pearson" else 1)
