@@ -1,1 +1,22 @@
-"""."""
+"""Bases and their penalties."""
+
+from batten.smooths.basis import Basis, Functions, Penalty, Request
+from batten.smooths.bsplines import BSplines
+from batten.smooths.catalogue import as_margin, basis_codes, build_basis, default_size, is_cyclic
+from batten.smooths.penalties import tensor_penalty
+from batten.smooths.shapes import shape_constraints
+
+__all__ = [
+    "BSplines",
+    "Basis",
+    "Functions",
+    "Penalty",
+    "Request",
+    "as_margin",
+    "basis_codes",
+    "build_basis",
+    "default_size",
+    "is_cyclic",
+    "shape_constraints",
+    "tensor_penalty",
+]

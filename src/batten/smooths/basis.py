@@ -5,6 +5,8 @@ from typing import Protocol
 
 from batten.common import Array
 
+DEFAULT_SIZE = 10
+
 
 class Functions(Protocol):
     """The functions that rows are evaluated in and summed over."""

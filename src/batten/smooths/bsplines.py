@@ -1,8 +1,8 @@
 """B-splines that go on as straight lines outside their range, or wrap round."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import factorial
+from math import factorial, inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -40,24 +40,35 @@ class BSplines:
     @cached_property
     def pieces(self) -> Pieces:
         order, width = self.degree + 1, max(self.degree + 1, MIN_WIDTH)
-        inner = np.unique(self.knots[(self.knots > self.lower) & (self.knots < self.upper)])
+        knots, lower, upper = self.knots, self.lower, self.upper
+        inner = knots[1:][(knots[1:] > knots[:-1]) & (knots[1:] > lower) & (knots[1:] < upper)]
+        origins = np.concatenate([[lower, lower], inner, [upper]])
         # The upper end belongs to the last piece inside, as the lower end does to the first.
-        edges = np.concatenate([[self.lower], inner, [np.nextafter(self.upper, np.inf)]])
-        origins = np.concatenate([[self.lower, self.lower], inner, [self.upper]])
-        starts = np.searchsorted(self.knots, origins, "right") - order
+        edges = origins[1:].copy()
+        edges[-1] = nextafter(upper, inf)
+        starts = knots.searchsorted(origins, "right") - order
         starts[-1] = starts[-2]
 
         # B-splines `order` apart never overlap, so `order` splines hold them all.
         combs = np.eye(order)[np.arange(self.size) % order]
-        splines = BSpline.construct_fast(self.knots, combs, self.degree)
-        at = origins.copy()
-        at[-1] = np.nextafter(self.upper, -np.inf)
-        local = np.arange(len(at))[:, None], (starts[:, None] + np.arange(order)) % order
-        polynomials = np.zeros((len(at), width, width))
-        for power in range(order):
-            polynomials[:, power, :order] = splines(at, power)[local] / factorial(power)
-        polynomials[[0, -1], 2:] = 0
+        splines = BSpline.construct_fast(knots, combs, self.degree)
+        powers = np.arange(order)
+        taylor = np.array([splines(origins, power) / factorial(power) for power in range(order)])
+        piece, comb = np.arange(len(origins))[:, None], (starts[:, None] + powers) % order
+        polynomials = np.zeros((len(origins), width, width))
+        polynomials[:, :order, :order] = taylor[:, piece, comb].swapaxes(0, 1)
+        # Both lines are tangents from the inside, even where the slope jumps at the end.
+        last, reach = polynomials[-2, :order], (upper - origins[-2]) ** powers
+        polynomials[-1, :2] = reach @ last, (powers[1:] * reach[:-1]) @ last[1:]
+        polynomials[0, 2:] = polynomials[-1, 2:] = 0
         return Pieces(edges, origins, starts, polynomials)
+
+    def derivative(self, coefficients: Array) -> tuple["BSplines", Array]:
+        """The derivatives of the splines in the columns, as B-splines of one degree less."""
+        knots = self.knots[1:-1]
+        spans = (knots[self.degree :] - knots[: -self.degree]) / self.degree
+        slopes = np.diff(coefficients, axis=0) / spans[:, None]
+        return replace(self, knots=knots, degree=self.degree - 1), slopes
 
     def wrapped(self, x: Array) -> Array:
         return self.lower + (x - self.lower) % (self.upper - self.lower) if self.cyclic else x
