@@ -76,14 +76,15 @@ class _Expansion:
         self.has_dot = False
         self.products = 0
 
-    def terms(self, node: Expression, negated: bool = False, crossed: bool = False) -> _Terms:
+    def terms(self, node: Expression, negated: bool = False, within: str = "+") -> _Terms:
+        """`negated` counts minus signs, for the intercept. `within` is "+", "-" or ":"."""
         operators = set(node.tags) if node.kind == "chain" else set()
         if node.kind == "group":
-            return self.terms(node.operands[0], negated, crossed)
+            return self.terms(node.operands[0], negated, within)
         if node.kind == "prefix" and node.word in ("+", "-"):
-            return self._sum([node.word], node.operands, negated, crossed)
+            return self._sum([node.word], node.operands, negated, within)
         if operators & {"+", "-"}:
-            return self._sum(["+", *node.tags], node.operands, negated, crossed)
+            return self._sum(["+", *node.tags], node.operands, negated, within)
         if operators & {"*", "/", ":"} or operators == {"%in%"}:
             return self._product(node, negated)
         if "^" in operators:
@@ -96,7 +97,7 @@ class _Expansion:
         if node.kind == "number":
             self._set_intercept(node, negated)
         elif node == _DOT or (node.kind == "call" and node.word in (*KINDS, "offset")):
-            self._set_aside(node, negated, crossed)
+            self._set_aside(node, within)
         else:
             number = self.numbers.setdefault(self.scope.variable(node), len(self.numbers))
             return {frozenset([number]): None}
@@ -110,11 +111,11 @@ class _Expansion:
             )
         self.intercept = bool(node.number) != negated
 
-    def _set_aside(self, node: Expression, negated: bool, crossed: bool) -> None:
-        if crossed:
+    def _set_aside(self, node: Expression, within: str) -> None:
+        if within == ":":
             remedy = "Write s(x, by=g) or te(x, z)" if node.word in KINDS else "Add it with '+'"
             raise ValueError(f"{deparse(node)} cannot be part of an interaction. {remedy}.")
-        if negated:
+        if within == "-":
             remedy = "Write offset(-x)" if node.word == "offset" else "Leave it out"
             raise ValueError(f"{deparse(node)} cannot be subtracted. {remedy}.")
         if node == _DOT:
@@ -125,11 +126,11 @@ class _Expansion:
             self.smooths.append(read_smooth(node, self.scope))
 
     def _sum(
-        self, signs: list[str], operands: Iterable[Expression], negated: bool, crossed: bool
+        self, signs: list[str], operands: Iterable[Expression], negated: bool, within: str
     ) -> _Terms:
         total: _Terms = {}
         for sign, operand in zip(signs, operands, strict=True):
-            terms = self.terms(operand, negated != (sign == "-"), crossed)
+            terms = self.terms(operand, negated != (sign == "-"), sign if within == "+" else within)
             if sign == "+":
                 total |= terms
                 _check_count(len(total))
@@ -140,7 +141,7 @@ class _Expansion:
         return total
 
     def _factor(self, node: Expression, negated: bool) -> _Terms:
-        if not (terms := self.terms(node, negated, crossed=True)):
+        if not (terms := self.terms(node, negated, within=":")):
             raise ValueError(
                 f"{deparse(node)} has no variable to interact with. Put arithmetic inside I(), as "
                 "in I(1 / x), and a column's position inside l() or f()."
@@ -163,17 +164,15 @@ class _Expansion:
         return left
 
     def _power(self, node: Expression, negated: bool) -> _Terms:
-        base, power = node.operands
+        (base, power), text = node.operands, deparse(node)
         if power.kind != "number" or not power.number.is_integer() or power.number < 1:
             raise ValueError(
-                f"In {deparse(node)}, '^' crosses terms and needs a whole number. "
-                f"For arithmetic, write I({deparse(node)})."
+                f"In {text}, '^' crosses terms and needs a whole number. "
+                f"For arithmetic, write I({text})."
             )
         result = terms = self._factor(base, negated)
         if len(terms) == 1:
-            warn(
-                f"{deparse(node)} means just {deparse(base)}. For a power, write I({deparse(node)})."
-            )
+            warn(f"{text} means just {deparse(base)}. For a power, write I({text}).")
         for _ in range(min(int(power.number), len(terms)) - 1):
             self._spend(len(terms) * len(result))
             result = _cross(terms, result)

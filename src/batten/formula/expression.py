@@ -159,7 +159,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "/": np.divide,
     "^": np.power,
     "%%": np.mod,
-    "%/%": np.floor_divide,
+    "%/%": lambda a, b: np.where(np.isinf(a), np.divide(a, b), np.floor_divide(a, b)),
     "&": _and,
     "|": lambda a, b: _not(_and(_not(a), _not(b))),
     **COMPARISONS,

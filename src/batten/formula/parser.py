@@ -9,7 +9,8 @@ from batten.formula.syntax import deparse, read
 from batten.formula.terms import Formula, Variable
 from batten.formula.variables import Scope, arguments
 
-MAX_PREDICTORS = 1_000
+MAX_LENGTH = 100_000
+MAX_PREDICTORS = 100
 
 
 def parse(
@@ -38,6 +39,11 @@ def parse(
             raise ValueError("A list of terms names no response. Give it as y=.")
         return from_objects(objects, scope)
 
+    if (length := sum(map(len, texts))) > MAX_LENGTH:
+        raise ValueError(
+            f"The formula has {length:,} characters, and the limit is {MAX_LENGTH:,}. "
+            "Write `.` for all the other columns."
+        )
     trees = [tree for text in texts for tree in _unlisted(read(text))]
     if not 1 <= len(trees) <= MAX_PREDICTORS:
         raise ValueError(
@@ -50,6 +56,8 @@ def parse(
     response = _response(lefts[0], scope, has_y)
     taken = {*reserved, *(name for variable in response for name in variable.expression.columns)}
     predictors = tuple(expand(right, scope, taken) for right in rights)
+    if any(term.variables == response for term in predictors[0].parametric):
+        raise ValueError(f"The response {response[0].text} is on both sides of '~'. Remove one.")
     return Formula(response, predictors, formula if isinstance(formula, str) else texts)
 
 
@@ -59,6 +67,8 @@ def _unlisted(tree: Expression) -> Sequence[Expression]:
 
 
 def _sides(tree: Expression) -> tuple[Expression | None, Expression]:
+    if tree.tags.count("~") > 1:
+        raise ValueError("'~' comes once in a formula. For several predictors, give a list.")
     if (tree.kind, tree.tags) == ("chain", ("~",)):
         return tree.operands[0], tree.operands[1]
     return None, tree.operands[0] if (tree.kind, tree.word) == ("prefix", "~") else tree

@@ -70,7 +70,8 @@ class _Options:
         self, name: str, reader: Callable[[Expression], T], count: int
     ) -> list[T | None]:
         # With one margin, m=c(2, 3) is that margin's pair of orders.
-        values = self.each(name, reader, split=count > 1 or name != "m") or [None]
+        is_pair = count == 1 and name == "m" and name in self.given and self.given[name].word == "c"
+        values = self.each(name, reader, split=not is_pair) or [None]
         if len(values) not in (1, count):
             remedy = f", or one for each of the {count} margins" if count > 1 else ""
             self.refuse(f"{name} has {len(values)} values. Give one{remedy}.")
@@ -127,7 +128,7 @@ def _entries(node: Expression) -> list[Expression]:
 def _finite(node: Expression) -> float:
     if node.kind == "number":
         value = node.number
-    elif node.kind == "string" or node.text_columns or set(node.columns) - set(CONSTANTS):
+    elif node.kind == "string" or set(node.columns) - set(CONSTANTS):
         raise ValueError(f"Write a number in place of {deparse(node)}.")
     else:
         value = float(_NO_COLUMNS.resolve(node).evaluate({}))

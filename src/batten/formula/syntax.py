@@ -9,7 +9,6 @@ import numpy as np
 
 from batten.formula.expression import COMPARISONS, Expression
 
-MAX_LENGTH = 100_000
 MAX_NESTING = 50
 
 _LETTER = r"[A-Za-z_]|[^\x00-\x7f\s]"
@@ -41,11 +40,6 @@ _TOO_DEEP = f"The formula is nested more than {MAX_NESTING} deep. Compute part o
 
 
 def read(text: str) -> Expression:
-    if len(text) > MAX_LENGTH:
-        raise ValueError(
-            f"The formula has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. "
-            "Write `.` for all the other columns."
-        )
     parser = _Parser(text)
     tree = parser.expression(above=0, depth=0)
     parser.expect("", "an operator such as '+'")
@@ -67,8 +61,8 @@ class _Parser:
 
     def advance(self) -> None:
         self.token = next(self.tokens)
-        symbol = self.token["symbol"]  # None for an operand, "" at the end
-        self.symbol = "^" if symbol == "**" else symbol
+        symbol = self.token["symbol"]  # "" at the end of the text
+        self.symbol: str = "operand" if symbol is None else "^" if symbol == "**" else symbol
 
     def accept(self, symbol: str) -> bool:
         found = self.symbol == symbol
@@ -100,7 +94,7 @@ class _Parser:
 
     def operand(self, depth: int) -> Expression:
         token, symbol = self.token, self.symbol
-        if symbol is not None and symbol not in ("(", "[", *_PREFIX_PRECEDENCE):
+        if symbol not in ("operand", "(", "[", *_PREFIX_PRECEDENCE):
             self.fail(
                 "a closing quote to match" if symbol in ("'", '"', "`") else "a term or value"
             )

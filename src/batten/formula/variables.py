@@ -109,16 +109,11 @@ class Scope:
             return self._call(node)
         if node.tags in (("==",), ("!=",)):
             return replace(node, operands=self._compared(node.operands))
-        if node.tags == ("%in%",):
-            left, right = node.operands
-            members = right.operands if (right.kind, right.word) == ("call", "c") else (right,)
-            operands = self._compared((left, *members))
-            if not members or any(member.columns for member in operands[1:]):
-                raise ValueError(f"In {deparse(node)}, %in% needs values such as c(1, 2) after it.")
-            return replace(node, operands=operands)
+        if node.tags.count("%in%") == 1 and node.tags[-1] == "%in%":
+            return self._membership(node)
         if node.word == "~" or not OPERATORS.keys() >= set(node.tags):
             raise ValueError(
-                f"{deparse(node)} is not arithmetic on columns: '~' comes once in a formula, ':' "
+                f"{deparse(node)} is not arithmetic on columns: '~' follows the response, ':' "
                 "goes between terms, and an operand of %in% may need parentheses."
             )
         return replace(node, operands=tuple(map(self.resolve, node.operands)))
@@ -131,6 +126,16 @@ class Scope:
         raise ValueError(
             f"The data has no column {node.word!r}. {suggestion(node.word, self.names)}"
         )
+
+    def _membership(self, node: Expression) -> Expression:
+        *first, right = node.operands
+        # In `day %% 7 %in% c(0, 6)`, the chain starts with the left operand's own operators.
+        left = Expression("chain", "", tuple(first), node.tags[:-1]) if first[1:] else first[0]
+        members = right.operands if (right.kind, right.word) == ("call", "c") else (right,)
+        operands = self._compared((left, *members))
+        if not members or (self.names and any(member.columns for member in operands[1:])):
+            raise ValueError(f"In {deparse(node)}, %in% needs values such as c(1, 2) after it.")
+        return Expression("chain", "", operands, ("%in%",))
 
     def _compared(self, operands: tuple[Expression, ...]) -> tuple[Expression, ...]:
         """One column and strings, or else numbers throughout."""
