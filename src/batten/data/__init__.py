@@ -2,12 +2,14 @@
 
 from batten.data.batches import Batches, LocalBatches
 from batten.data.columns import Chunk, Column, Labels, Numbers, Selection, Times, Want
+from batten.data.csv_file import CSV
 from batten.data.levels import level_key, sort_levels
 from batten.data.opening import open_source
 from batten.data.source import Source
 from batten.data.threads import in_parallel, serial_blas
 
 __all__ = [
+    "CSV",
     "Batches",
     "Chunk",
     "Column",

@@ -16,6 +16,7 @@ from batten.data.levels import number_text, sort_levels
 # A NumPy array of numbers or booleans, or an Arrow array of anything.
 Cells: TypeAlias = Any
 
+_PANDAS_COLUMN = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 _ONE_TYPE = frozenset(
     {"string", "floating", "integer", "boolean", "decimal", "datetime", "timedelta", "empty"}
     | {"mixed-integer-float"}
@@ -26,7 +27,7 @@ def as_cells(values: Any) -> Cells:
     """The cells of an array, series or list; a TypeError if they cannot be a column."""
     if type(values) is np.ndarray:
         return _from_numpy(values)
-    if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+    if isinstance(values, _PANDAS_COLUMN):
         return _from_pandas(values)
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return _from_arrow(values)
@@ -157,7 +158,7 @@ def _from_objects(values: np.ndarray) -> Cells:
 
 def _from_pandas(values: Any) -> Cells:
     if isinstance(values.dtype, np.dtype):
-        return _from_numpy(values.to_numpy())
+        return _from_numpy(np.asarray(getattr(values, "values", values)))
     values = getattr(values, "array", values)
     if isinstance(values, pd.Categorical):
         codes = pa.array(values.codes, mask=values.codes < 0)

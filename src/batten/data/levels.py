@@ -1,6 +1,7 @@
 """The text of a factor's levels: how numbers are written, how levels sort, and when two meet."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -18,7 +19,7 @@ def number_text(number: float | Decimal | np.number) -> str:
 
 def level_key(text: str) -> str:
     """What the spellings of one level share, such as `17` and `17.0`, or `TRUE` and `true`."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     if _NUMBER.fullmatch(text):
         return number_text(Decimal(text))
     return text.upper() if text.lower() in ("true", "false") else text

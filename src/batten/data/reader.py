@@ -1,5 +1,6 @@
 """Deciding whether a column holds numbers, times or labels, once for all of its chunks."""
 
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from batten.common import Indices, Mask
+from batten.common import Indices, Mask, warn
 from batten.data.cells import (
     Cells,
     as_cells,
@@ -36,6 +37,8 @@ _NO_VALUE = rf"(?i:{_NO_LABEL}|none|nat|n\.a\.|[-–—.?])"
 _CODE = r"0\d+"
 _AMOUNT = r"[-+(]?[$€£¥]?\p{Zs}?-?\d[\d.,]*(\p{Zs}?[%$€£¥]| [A-Za-z°]{1,3})?\)?"
 _FEW_LEVELS = 20
+_NO_ROWS = np.empty(0, np.intp)
+_NO_NUMBERS = Numbers(np.empty(0))
 _WANTED = {"number": "numbers", "time": "dates", "quantity": "numbers or dates"}
 
 
@@ -48,6 +51,9 @@ class Style:
     date_format: str | None = None
     usual_decimal: str | None = None  # as the rest of the file shows it
     plain_numbers: bool = True  # 1.234 is certainly not a thousand
+
+
+TYPED = Style()
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,7 @@ class ColumnReader:
         self.name, self.want, self.style = name, want, style
         self._example: Column | None = None
         self._spellings: list[Spelling] = []  # those that fit all the text so far
+        self._first_labels = True
 
     @property
     def settled(self) -> bool:
@@ -97,15 +104,17 @@ class ColumnReader:
                 "Give one number, date or label for each row."
             ) from None
         column = self._convert(cells, chunk)
-        if self.want != "label":
-            if self._example is None and self._allows(column) and _has_value(column):
-                self._example = column.take(np.empty(0, np.intp))
-            elif not self._allows(column):
-                if not _has_value(column):
-                    return self.blank(chunk.size)
-                row = int(column.missing().argmin())
-                cell = as_labels(cells[row : row + 1])
-                self._refuse(chunk, row, cell.levels[cell.codes[0]], _describe(column))
+        if self.want == "label":
+            return column
+        kind = _describe(column)
+        if not self._allows(kind):
+            if not _has_value(column):
+                return self.blank(len(cells))
+            row = int(column.missing().argmin())
+            cell = as_labels(cells[row : row + 1])
+            self._refuse(chunk, row, cell.levels[cell.codes[0]], kind)
+        if self._example is None and _has_value(column):
+            self._example = _NO_NUMBERS if kind == "numbers" else column.take(_NO_ROWS)
         return column
 
     def blank(self, size: int) -> Column:
@@ -117,12 +126,11 @@ class ColumnReader:
             return replace(self._example, values=values)
         return Times(values) if self.want == "time" else Numbers(values)
 
-    def _allows(self, column: Column) -> bool:
+    def _allows(self, kind: str) -> bool:
         if self._example is not None:
-            return _describe(column) == _describe(self._example)
-        return self.want in ("any", "quantity") or isinstance(column, Times) == (
-            self.want == "time"
-        )
+            return kind == _describe(self._example)
+        is_time = kind in ("dates", "times with a zone")
+        return self.want in ("any", "quantity") or is_time == (self.want == "time")
 
     def _convert(self, cells: Cells, chunk: Chunk) -> Column:
         if isinstance(cells, pa.DictionaryArray):
@@ -147,7 +155,7 @@ class ColumnReader:
     def _plain_numbers(self, cells: pa.Array) -> Numbers | None:
         """The fast way through a clean file: no need to find its distinct cells first."""
         style = self.style
-        if not (style.untyped and style.plain_numbers) or style.date_format and not self.settled:
+        if not (style.untyped and style.plain_numbers) or (style.date_format and not self.settled):
             return None
         if self._spellings and NumberSpelling(".") not in self._spellings:
             return None
@@ -248,9 +256,26 @@ class ColumnReader:
 
     def _as_written(self, codes: Indices, distinct: pa.Array) -> Labels:
         if self.style.untyped:
-            distinct = pc.utf8_trim_whitespace(distinct)
+            distinct = pc.utf8_normalize(pc.utf8_trim_whitespace(distinct), "NFC")
             distinct = pc.if_else(matches(distinct, _NO_LABEL), None, distinct)
-        return labelled(codes, [text or None for text in distinct.to_pylist()])
+        labels = labelled(codes, [text or None for text in distinct.to_pylist()])
+        if self.style.untyped and self._first_labels and len(labels.levels) <= _FEW_LEVELS:
+            self._warn_of_slips(labels)
+        self._first_labels = False
+        return labels
+
+    def _warn_of_slips(self, labels: Labels) -> None:
+        """A rare `Off` or `off.` beside a common `off` would pass for a level of its own."""
+        counts = np.bincount(labels.codes + 1, minlength=len(labels.levels) + 1)[1:]
+        commonest: dict[str, tuple[int, str]] = {}
+        for count, level in sorted(zip(counts, labels.levels, strict=True), reverse=True):
+            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+            most, usual = commonest.setdefault(key, (count, level))
+            if 10 * count < most:
+                warn(
+                    f"Column {self.name!r} has both {usual!r} and, rarely, {level!r}. They are "
+                    "different levels: correct the file if they are meant to be one."
+                )
 
     def _refuse(
         self, chunk: Chunk, row: int, cell: str, found: str = "", mostly: str | None = None
@@ -271,7 +296,8 @@ class ColumnReader:
 class ChunkReader:
     """Reads the wanted columns of one table after another."""
 
-    def __init__(self, wants: Mapping[str, Want], style: Style = Style()) -> None:  # noqa: B008
+    def __init__(self, wants: Mapping[str, Want], style: Style = TYPED) -> None:
+        self.names = list(wants)
         self._readers = [ColumnReader(name, want, style) for name, want in wants.items()]
 
     @property

@@ -22,8 +22,8 @@ class Table(NamedTuple):
 
 def as_table(data: Any) -> Table:
     if isinstance(data, pd.DataFrame):
-        names = list(map(str, data.columns.tolist()))
-        return Table(names, lambda at: (len(data), [data.iloc[:, i] for i in at]))
+        labels = data.columns.tolist()
+        return Table(list(map(str, labels)), lambda at: (len(data), [data[labels[i]] for i in at]))
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if isinstance(data, Mapping):

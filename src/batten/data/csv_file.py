@@ -1,0 +1,216 @@
+"""Text files: finding the table in one, and reading its cells as text."""
+
+import csv
+import glob
+import gzip
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TextIO
+
+import pyarrow as pa
+
+from batten.data.reader import Style
+from batten.data.spellings import NumberSpelling
+
+_SEPARATORS = "\t;|,"  # the rarer a mark is inside cells, the more it says
+_HEAD_LINES = 300
+_TIDIED_BYTES = 32 * 2**20
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+@dataclass(frozen=True)
+class CSV:
+    """A text file, with whatever about it cannot be told by looking. Pass it as `data`.
+
+    path: a file, a folder, a glob, or a list of them.
+    separator: the character between cells, such as ";" or "\\t".
+    decimal: the decimal mark, "." or ",".
+    date_format: a `strptime` format, such as "%d/%m/%Y".
+    encoding: a Python codec, such as "cp1252" or "utf-16". Unset, it is UTF-8.
+    skip: the number of lines above the column names.
+    """
+
+    path: str | PathLike[str] | Sequence[str | PathLike[str]]
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    encoding: str | None = None
+    skip: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator == r"\t":  # as a shell passes it
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise ValueError(
+                f"separator must be one character such as ';', not {self.separator!r}."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.date_format is not None and "%" not in self.date_format:
+            raise ValueError(f"date_format must be like '%d/%m/%Y', not {self.date_format!r}.")
+        if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
+            raise ValueError(f"skip must be a number of lines, not {self.skip!r}.")
+
+
+class CsvFile:
+    """The layout is found here, since DuckDB's sniffer may skip rows above a ragged line."""
+
+    def __init__(self, path: Path, options: CSV) -> None:
+        self.path, self._options = path, options
+        with self._open() as text:
+            lines = list(islice(text, options.skip or 0, (options.skip or 0) + _HEAD_LINES))
+        if not any(map(str.strip, lines)):
+            raise ValueError(f"{path} is empty: it has no line of column names.")
+        self.separator = options.separator or _find_separator(lines)
+        rows = _split(lines, self.separator)
+        top = _find_header(rows) if options.skip is None else min(rows)
+        header, self._skip = rows[top], (options.skip or 0) + top
+        if options.skip is None and _looks_like_data(header, below_title=top > min(rows)):
+            raise ValueError(
+                f"Line {top} of {path} looks like data, not column names: {lines[top - 1][:80]!r}. "
+                f"Give every column a name. {_LAYOUT_REMEDY}"
+            )
+        width = max(_extent(header), min(len(header), _usual(list(map(len, rows.values())))))
+        self.names = [unicodedata.normalize("NFC", name) for name in header[:width]]
+        self.place = f"{path} (separator {self.separator!r}, names on line {self._skip})"
+        self.sample = [cell for line, row in rows.items() if line > top for cell in row]
+
+    def batches(self, at: list[int], rows: int) -> Iterator[pa.RecordBatch]:
+        import duckdb
+
+        # Only positions enter the query's text; everything from the file or the user is bound.
+        cells = [f"c{i}" for i in range(len(self.names))]
+        chosen = ", ".join(f"nullif(nullif(c{i}, ''), 'NA')" for i in at) or "true"
+        query = f"""
+            SELECT {chosen} FROM read_csv($path, delim = $separator, skip = $skip,
+                columns = {dict.fromkeys(cells, "VARCHAR")}, header = false, auto_detect = false,
+                quote = '"', escape = '"', allow_quoted_nulls = false, hive_partitioning = false)
+            WHERE coalesce({", ".join(cells)}) IS NOT NULL"""
+        with (
+            self._readable() as path,
+            duckdb.connect(config={**_OFFLINE, "threads": 2}) as database,
+        ):
+            bound = {
+                "path": glob.escape(str(path)),
+                "separator": self.separator,
+                "skip": self._skip,
+            }
+            try:
+                database.execute("SET enable_progress_bar = false")
+                yield from database.sql(query, params=bound).to_arrow_reader(rows)
+            except (duckdb.Error, pa.ArrowException, OSError) as error:
+                raise self._explain(str(error)) from None
+
+    @contextmanager
+    def _readable(self) -> Iterator[Path]:
+        """DuckDB wants UTF-8, one kind of line end and no lines of spaces: a copy gives it those."""
+        if self._options.encoding is None and self.path.stat().st_size > _TIDIED_BYTES:
+            yield self.path.absolute()
+            return
+        with TemporaryDirectory() as folder:
+            tidy = Path(folder, "tidy.csv")
+            with self._open() as text, tidy.open("w", encoding="utf-8") as copy:
+                copy.writelines("\n" for _ in islice(text, self._skip))
+                copy.writelines("\n" if line.isspace() else line for line in text)
+            yield tidy
+
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
+        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+        try:
+            with opener(self.path, "rt", encoding=self._options.encoding or "utf-8-sig") as text:
+                yield text
+        except (UnicodeError, LookupError, OSError, EOFError) as error:
+            raise self._explain(f"{type(error).__name__}: {error}") from None
+
+    def _explain(self, error: str) -> ValueError:
+        if re.search("^Unicode|Invalid unicode|unknown encoding", error):
+            return ValueError(
+                f"{self.path} is not text in the encoding {self._options.encoding or 'UTF-8'}. "
+                "If it is a CSV file, name its encoding (such as cp1252 or utf-16) with "
+                "batten.CSV(path, encoding=...) or --encoding."
+            )
+        cause = " ".join(line[:200] for line in error.split("Possible")[0].splitlines()[:4])
+        remedy = f" Correct that line. {_LAYOUT_REMEDY}" if "CSV Error on Line" in error else ""
+        if "state machine" in error:
+            cause = "it mixes kinds of line end, or has a stray quote"
+        return ValueError(f"{self.path} cannot be read: {cause.strip(' .')}.{remedy}")
+
+
+_LAYOUT_REMEDY = (
+    "If the layout was misjudged, state it with batten.CSV(path, separator=..., skip=...), "
+    "or --separator and --skip."
+)
+
+
+def style_of(files: list[CsvFile], options: CSV) -> Style:
+    """Numbers that can be read only one way show the decimal mark of those that could be either."""
+    cells = pa.array({cell for file in files for cell in file.sample}, pa.string())
+    point, comma = (NumberSpelling(mark).read(cells).missing() for mark in ".,")
+    shown = options.decimal or "." * int((comma & ~point).any()) + "," * int((point & ~comma).any())
+    commas_separate = all(file.separator == "," for file in files)
+    return Style(
+        untyped=True,
+        decimal=options.decimal,
+        date_format=options.date_format,
+        usual_decimal=shown if len(shown) == 1 else None,
+        plain_numbers=shown == "." or (commas_separate and shown != ","),
+    )
+
+
+def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The rows that are not blank, by the line on which each ends."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    try:
+        rows = {reader.line_num: [cell.strip("\ufeff").strip() for cell in row] for row in reader}
+    except csv.Error:  # an enormous cell, which is DuckDB's to read or to report
+        rows = {1: [cell.strip(' "\n') for cell in lines[0].split(separator)]}
+    return {line: row for line, row in rows.items() if any(row)} or {1: [""]}
+
+
+def _find_separator(lines: list[str]) -> str:
+    def rows_in_table(separator: str) -> int:
+        widths = list(map(len, _split(lines, separator).values()))
+        width = _usual([width for width in widths if width > 1])
+        top, count = widths.index(width) if width > 1 else 0, widths.count(width)
+        is_table = width > 1 and count >= min(2, len(widths)) and 2 * count >= len(widths) - top
+        # Titles and labels hold spaces too, so a space must part the very first line.
+        return count if is_table and (separator != " " or top == 0) else 0
+
+    best = max(_SEPARATORS, key=rows_in_table)
+    if rows_in_table(best):
+        return best
+    return " " if rows_in_table(" ") else next((s for s in _SEPARATORS if s in lines[0]), ",")
+
+
+def _find_header(rows: dict[int, list[str]]) -> int:
+    """The first row that is as wide as the table and mostly filled: those above it are titles."""
+    width = _usual([_extent(row) for row in rows.values() if len(row) > 1])
+    fitting = (
+        n for n, row in rows.items() if _extent(row) >= width and 2 * sum(map(bool, row)) >= width
+    )
+    return next(fitting, min(rows))
+
+
+def _looks_like_data(header: list[str], below_title: bool) -> bool:
+    numbers = [name for name in header if _NUMBER.fullmatch(name)]
+    if numbers == list(map(str, range(len(numbers)))):  # none, or as pandas names an array's
+        return False
+    return below_title or len(numbers) == sum(map(bool, header))
+
+
+def _extent(row: list[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(row) if cell), default=0)
+
+
+def _usual(widths: list[int]) -> int:
+    return Counter(widths).most_common(1)[0][0] if widths else 1
