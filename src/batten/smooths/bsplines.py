@@ -80,12 +80,16 @@ class BSplines:
             polynomials = polyder(polynomials, derivative, axis=1)
         x = self.wrapped(x)
         piece = edges.searchsorted(x, "right")
-        powers = np.vander(x - origins[piece], polynomials.shape[1], increasing=True)
-        return starts[piece], np.einsum("np,npb->nb", powers, polynomials[piece])
+        offsets = x - origins[piece]
+        local, *lower_terms = polynomials.transpose(1, 2, 0).take(piece, axis=2)[::-1]
+        for term in lower_terms:
+            local = local * offsets + term
+        return starts[piece], local.T
 
     def values(self, x: Array, derivative: int = 0) -> Array:
         starts, local = self.local(x, derivative)
         width = local.shape[1]
         values = np.zeros((len(x), self.size + width))
-        values[np.arange(len(x))[:, None], starts[:, None] + np.arange(width)] = local
+        firsts = np.arange(0, values.size, values.shape[1]) + starts
+        values.ravel()[firsts + np.arange(width)[:, None]] = local.T
         return values[:, : self.size]

@@ -20,7 +20,7 @@ from batten.smooths.penalties import derivative_root, sum_of_squares
 from batten.smooths.radial import MAX_CENTRES, leading, monomials, orthogonal_mixtures, radial
 
 _KNOTS_PER_FUNCTION = 4
-_MIN_KNOTS = 40
+_MIN_KNOTS = 48
 _CLOSEST_KNOTS = 1e-6
 _LEAST_EIGENVALUE = 1e-15  # as a share of the largest; below it, eigenvectors are rounding error
 
@@ -32,7 +32,7 @@ class _Interpolation(NamedTuple):
     splines: BSplines
     coordinates: Array
     root: Array  # of the penalty
-    gram: Array  # NᵀN
+    rows: Array  # the B-splines at the values: N is rows @ coordinates
 
 
 def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
@@ -50,7 +50,8 @@ def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
         space = _interpolation(knots, values, order)
         wiggles = np.eye(len(knots), len(knots) - order, -(order // 2))
     at_knots = np.hstack([wiggles, monomials(knots[:, None] - values.mean(), order)])
-    at_knots /= np.sqrt((at_knots * (space.gram @ at_knots)).sum(axis=0) / len(values))
+    columns = space.rows @ (space.coordinates @ at_knots)
+    at_knots /= np.sqrt(np.einsum("nk,nk->k", columns, columns) / len(values))
     rank = wiggles.shape[1]
     contrasts = np.zeros((rank, rank + order))
     contrasts[:, :rank] = np.linalg.qr(space.root @ at_knots[:, :rank], mode="r")
@@ -62,7 +63,9 @@ def _eigenfunctions(space: _Interpolation, mean: float, k: int, order: int) -> A
     if len(space.knots) < k:
         raise np.linalg.LinAlgError
     points = ((space.knots - mean) / (space.knots[-1] - space.knots[0]))[:, None]
-    factor = np.linalg.cholesky(space.gram)
+    factor = np.linalg.cholesky(
+        space.coordinates.T @ (space.rows.T @ space.rows) @ space.coordinates
+    )
     eigenvalues, vectors = np.linalg.eigh(factor.T @ radial(points, points, order) @ factor)
     kept = leading(eigenvalues, k)
     eigenvalues, vectors = eigenvalues[kept], vectors[:, kept]
@@ -98,7 +101,4 @@ def _interpolation(knots: Array, values: Array, order: int) -> _Interpolation:
         coordinates = make_interp_spline(unit, identity, degree, bc_type=(flat, flat)).c
         splines = BSplines(np.pad(knots, degree, "edge"), degree, float(knots[0]), float(knots[-1]))
         root = derivative_root(splines, order) @ coordinates
-    rows = splines.values(values)
-    return _Interpolation(
-        knots, splines, coordinates, root, coordinates.T @ (rows.T @ rows) @ coordinates
-    )
+    return _Interpolation(knots, splines, coordinates, root, splines.values(values))
