@@ -41,7 +41,8 @@ def test_many_values_fit_as_well_as_an_exact_basis_on_some(shape):
     assert basis.size == default_size("tp", table.shape[1])
     assert_allclose((columns**2).mean(axis=0), 1, atol=0.1)
     truth = np.sin(3 * table).prod(axis=1)
-    exact = build_basis("tp", Request("s()", points[:: len(points) // 1000])).matrix(points)
+    some = points[:: -(-len(points) // 2000)]  # as many as mgcv would take
+    exact = build_basis("tp", Request("s()", some)).matrix(points)
     error, exact_error = (np.std(projection(c, truth) - truth) for c in (columns, exact))
     assert error < 1.1 * exact_error
 

@@ -12,7 +12,7 @@ from batten.smooths.basis import Basis
 from batten.smooths.penalties import sum_of_squares
 from batten.smooths.radial import MAX_CENTRES, leading, monomials, orthogonal_mixtures, radial
 
-_CENTRES_PER_FUNCTION = 5
+_CENTRES_PER_FUNCTION = 6
 _MIN_CENTRES = 100
 _POINTS_PER_LANCZOS_VECTOR = 8  # with fewer, a full decomposition is quicker
 _SLAB = 2**15  # distances worked on at once, so that they stay in cache
