@@ -4,14 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from batten.common import suggestion
+from batten.families.beta import Beta
+from batten.families.classes import Multinomial, Ordinal
 from batten.families.continuous import Gamma, Gaussian, InverseGaussian
 from batten.families.counts import Binomial, NegativeBinomial, Poisson, QuasiBinomial, QuasiPoisson
 from batten.families.distributions import Distribution
 from batten.families.family import Expansion, Family, ResponseFacts
 from batten.families.location_scale import GaussianLS
+from batten.families.quantile import Quantile
+from batten.families.student_t import StudentT
+from batten.families.tweedie import Tweedie
 
 __all__ = [
     "FAMILIES",
+    "Beta",
     "Binomial",
     "Distribution",
     "Expansion",
@@ -20,11 +26,16 @@ __all__ = [
     "Gaussian",
     "GaussianLS",
     "InverseGaussian",
+    "Multinomial",
     "NegativeBinomial",
+    "Ordinal",
     "Poisson",
+    "Quantile",
     "QuasiBinomial",
     "QuasiPoisson",
     "ResponseFacts",
+    "StudentT",
+    "Tweedie",
     "resolve",
 ]
 
@@ -38,6 +49,12 @@ _OTHER_NAMES: dict[type[Family], tuple[str, ...]] = {
     QuasiPoisson: (),
     QuasiBinomial: (),
     InverseGaussian: ("inverse.gaussian",),
+    Tweedie: ("tw",),
+    Beta: ("betar",),
+    StudentT: ("scat",),
+    Ordinal: ("ocat",),
+    Multinomial: ("multinom",),
+    Quantile: (),
 }
 FAMILIES = {name: kind for kind, others in _OTHER_NAMES.items() for name in (kind.name, *others)}
 

@@ -110,7 +110,7 @@ class Probit(Link):
 
 class Cauchit(Link):
     def __call__(self, mean: Array) -> Array:
-        return np.where(mean % 1 == 0, (mean - 0.5) * np.inf, np.tan(np.pi * (mean - 0.5)))
+        return np.asarray(-np.cos(np.pi * mean) / np.sin(np.pi * np.minimum(mean, 1 - mean)))
 
     def mean(self, eta: Array) -> Mean:
         return _symmetric(eta, np.arctan2(1, np.abs(eta)) / np.pi, 1 / (np.pi * (1 + eta**2)))
