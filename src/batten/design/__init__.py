@@ -1,1 +1,48 @@
-"""."""
+"""Terms and facts about columns become a frozen recipe that turns any rows into rows of X."""
+
+from batten.design.bordered import Bordered, Inverse
+from batten.design.design import Design, Placed
+from batten.design.frame import Frame, concatenate
+from batten.design.identify import identified
+from batten.design.inputs import Inputs, NewData, RowWise, apart, weights_apart
+from batten.design.layout import Layout
+from batten.design.plan import Plan
+from batten.design.reader import Reader, Response
+from batten.design.resolve import SmoothOptions, spread, wanted, with_defaults
+from batten.design.rows import ModelRows
+from batten.design.schema import Schema
+from batten.design.serial import Serial
+from batten.design.smooth import smooth_label
+from batten.design.survey import Factor, Quantity, Survey
+from batten.design.term import Term
+
+__all__ = [
+    "Bordered",
+    "Design",
+    "Factor",
+    "Frame",
+    "Inputs",
+    "Inverse",
+    "Layout",
+    "ModelRows",
+    "NewData",
+    "Placed",
+    "Plan",
+    "Quantity",
+    "Reader",
+    "Response",
+    "RowWise",
+    "Schema",
+    "Serial",
+    "SmoothOptions",
+    "Survey",
+    "Term",
+    "apart",
+    "concatenate",
+    "identified",
+    "smooth_label",
+    "spread",
+    "wanted",
+    "weights_apart",
+    "with_defaults",
+]

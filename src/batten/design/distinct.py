@@ -1,0 +1,56 @@
+"""Distinct values in bounded memory, the same whatever the order or chunking of the rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batten.common import Array
+
+MOST_VALUES = 2**20
+MOST_POINTS = 10_000
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Sorted distinct values, (n,), or points, (n, d).
+
+    When there are too many, a fixed pseudo-random share of 2^-halvings stands for them all.
+    """
+
+    values: Array
+    halvings: int = 0
+
+    @classmethod
+    def of(cls, values: Array, halvings: int = 0) -> Self:
+        if values.ndim == 1:
+            values, most = np.sort(values), MOST_VALUES
+            repeated = values[1:] == values[:-1]
+            if repeated.any():
+                values = values[np.append(True, ~repeated)]
+        else:
+            values, most = values[np.unique(_hashes(values), return_index=True)[1]], MOST_POINTS
+        if halvings or len(values) > most:
+            hashes = _hashes(values)
+            if len(values) > most:
+                first_left_out = int(np.partition(hashes, most)[most])
+                halvings = max(halvings, 65 - first_left_out.bit_length())
+            values = values[hashes < 2 ** (64 - halvings)]
+        return cls(values if values.ndim == 1 else values[np.lexsort(values.T[::-1])], halvings)
+
+    def __add__(self, other: Self) -> Self:
+        both = np.concatenate([self.values, other.values])
+        return self.of(both, max(self.halvings, other.halvings))
+
+
+def _hashes(values: Array) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014), chained over the columns."""
+    hashes = np.zeros(len(values), np.uint64)
+    for column in np.atleast_2d(values.T):
+        hashes += (column + 0.0).view(np.uint64)  # adding 0 turns -0.0 into 0.0
+        hashes += np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            hashes ^= hashes >> np.uint64(shift)
+            hashes *= np.uint64(factor)
+    return hashes

@@ -1,0 +1,217 @@
+"""Settling what a formula leaves open: default bases, what `.` stands for, and each basis."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+
+import numpy as np
+
+from batten.common import Array, suggestion
+from batten.data import Want
+from batten.design.schema import Schema
+from batten.design.smooth import GROUPED, curved_margins, smooth_label
+from batten.design.survey import Factor, Survey, Variables
+from batten.formula import Formula, Margin, Parametric, Predictor, Smooth, Variable
+from batten.smooths import (
+    Basis,
+    Request,
+    as_margin,
+    basis_codes,
+    build_basis,
+    default_size,
+    is_cyclic,
+)
+
+_MARGIN_SIZE = 5
+_VALUES_FOR_A_SMOOTH = 10
+
+
+@dataclass(frozen=True)
+class SmoothOptions:
+    """The arguments of a fit that bear on every smooth."""
+
+    basis: str | None = None
+    knots: Mapping[str, Array] = field(default_factory=dict)
+    select: bool = False
+
+
+def with_defaults(formula: Formula, options: SmoothOptions) -> Formula:
+    """Give every margin its basis code, and check the codes and the names in `knots`."""
+    predictors = tuple(
+        replace(p, smooths=tuple(_smooth_with_defaults(s, options.basis) for s in p.smooths))
+        for p in formula.predictors
+    )
+    smoothed = [v for p in predictors for v in p.undecided]
+    smoothed += [v for p in predictors for smooth in p.smooths for v in smooth.variables]
+    known = [name for variable in smoothed for name in _names(variable)]
+    for name in options.knots:
+        if name not in known:
+            hint = suggestion(name, known) if known else "Leave knots out."
+            raise ValueError(f"knots names {name!r}, which no smooth uses. {hint}")
+    return replace(formula, predictors=predictors)
+
+
+def wanted(formula: Formula) -> dict[Variable, Want]:
+    """Every variable on the right, and what it must be."""
+    wants: dict[Variable, Want] = {}
+    for variable, want in _uses(formula):
+        if variable.role != "any":
+            want = "label" if variable.role == "factor" else "quantity"
+        if wants.get(variable, "any") == "any":
+            wants[variable] = want
+    return wants
+
+
+def spread(formula: Formula) -> set[Variables]:
+    """The variables, alone and together, whose distinct values may decide a basis."""
+    keys: set[Variables] = {(v,) for p in formula.predictors for v in p.undecided}
+    for margin in (m for p in formula.predictors for s in p.smooths for m in s.margins):
+        if margin.bs != "re":
+            keys |= {margin.variables, *((variable,) for variable in margin.variables)}
+        if margin.bs in GROUPED and margin.bs != "re" and len(margin.variables) == 3:
+            keys |= {tuple(v for v in margin.variables if v != out) for out in margin.variables}
+    return keys
+
+
+def decided(predictor: Predictor, survey: Survey, options: SmoothOptions) -> Predictor:
+    """Make each column that `.` stands for a smooth, a line or a factor, or nothing if constant."""
+    lines, smooths = [], []
+    for variable in predictor.undecided:
+        facts = survey.variables[variable]
+        count = len(facts.levels if isinstance(facts, Factor) else survey.values((variable,)))
+        if count >= _VALUES_FOR_A_SMOOTH and not isinstance(facts, Factor):
+            smooth = Smooth("s", (Margin((variable,)),))
+            smooths.append(_smooth_with_defaults(smooth, options.basis))
+        elif count > 1:
+            lines.append(Parametric((variable,)))
+    parametric = sorted([*predictor.parametric, *lines], key=lambda term: len(term.variables))
+    return replace(
+        predictor,
+        parametric=tuple(parametric),
+        smooths=(*predictor.smooths, *smooths),
+        undecided=(),
+    )
+
+
+def requests(
+    smooth: Smooth, linked: Sequence[Smooth], survey: Survey, schema: Schema, options: SmoothOptions
+) -> list[tuple[str, Request]]:
+    """The code and request of each basis. Smooths `linked` by an id share the first one's."""
+    label = smooth_label(smooth, 0)
+    _check_variables(label, smooth, schema)
+    shapes = [curved_margins(other, schema) for other in linked]
+    if len({tuple(len(margin.variables) for margin in shape) for shape in shapes}) > 1:
+        raise ValueError(
+            f"The smooths with id={smooth.id} have different numbers of variables, so they cannot "
+            "share smoothing parameters. Give them different ids."
+        )
+    found = []
+    for margins in zip(*shapes, strict=True):
+        first = margins[0]
+        values = survey.values(first.variables)
+        if len(margins) > 1:
+            values = np.unique(
+                np.concatenate([survey.values(m.variables) for m in margins]), axis=0
+            )
+        k = first.k if isinstance(first.k, int) else None
+        if k is None and smooth.kind != "s":
+            k = _MARGIN_SIZE ** len(first.variables)
+        knots = _knots(first.variables, options)
+        request = Request(label, values, k, first.m, knots, first.period, first.quantile_knots)
+        found.append((first.bs or "tp", request))
+    return found
+
+
+def requested_size(found: Sequence[tuple[str, Request]]) -> int:
+    """About how many functions these would be, known before they are built."""
+    sizes = []
+    for code, request in found:
+        k = request.k or default_size(code, np.atleast_2d(request.values.T).shape[0])
+        sizes.append(k if request.knots is not None else min(k, len(request.values)))
+    return prod(sizes)
+
+
+def build_bases(smooth: Smooth, found: Sequence[tuple[str, Request]]) -> tuple[Basis, ...]:
+    bases = [build_basis(code, request) for code, request in found]
+    if smooth.kind == "s":
+        return tuple(bases)
+    return tuple(as_margin(c, b, r.values) for (c, r), b in zip(found, bases, strict=True))
+
+
+def _smooth_with_defaults(smooth: Smooth, basis: str | None) -> Smooth:
+    margins = []
+    for margin in smooth.margins:
+        single = len(margin.variables) == 1
+        usual = "ps" if smooth.shape else "tp" if smooth.kind == "s" else "cr"
+        code = margin.bs or ((basis or usual) if single else "ts" if basis == "ts" else "tp")
+        allowed = [*basis_codes(), *(GROUPED if smooth.kind == "s" else ["re"])]
+        if code not in allowed:
+            hint = suggestion(code, allowed)
+            raise ValueError(f"{smooth_label(smooth, 0)} cannot have the basis {code!r}. {hint}")
+        if margin.period is not None and not is_cyclic(smooth.xt or code):
+            raise ValueError(
+                f"{smooth_label(smooth, 0)} has a period, and its basis {code!r} is not cyclic. "
+                "Add bs='cc', or take the period out."
+            )
+        if code == "re" and single:
+            margin = replace(margin, variables=(replace(margin.variables[0], role="factor"),))
+        margins.append(replace(margin, bs=code))
+    if smooth.shape and (len(smooth.variables) > 1 or margins[0].bs in GROUPED):
+        raise ValueError(
+            f"{smooth_label(smooth, 0)} cannot have a shape. Only a smooth of one numeric "
+            "variable can, with or without by=."
+        )
+    return replace(smooth, margins=tuple(margins))
+
+
+def _uses(formula: Formula) -> Iterator[tuple[Variable, Want]]:
+    for predictor in formula.predictors:
+        for term in predictor.parametric:
+            yield from ((variable, "any") for variable in term.variables)
+        for smooth in predictor.smooths:
+            for margin in smooth.margins:
+                want: Want = "any" if margin.bs in GROUPED else "quantity"
+                yield from ((variable, want) for variable in margin.variables)
+            if smooth.by:
+                yield smooth.by, "any"
+        yield from ((variable, "number") for variable in predictor.offsets)
+        yield from ((variable, "any") for variable in predictor.undecided)
+
+
+def _check_variables(label: str, smooth: Smooth, schema: Schema) -> None:
+    for margin in smooth.margins:
+        factors = [variable for variable in margin.variables if schema.levels(variable)]
+        if margin.bs not in GROUPED and factors:
+            raise ValueError(
+                f"{label} needs numbers, and {factors[0].text!r} is a factor. Use it as by=, "
+                "or with bs='re' or bs='fs'."
+            )
+        if margin.bs in GROUPED and not factors:
+            raise ValueError(
+                f"{label} with bs={margin.bs!r} needs a factor, and all its variables are numbers. "
+                "Write factor(...) around the one that names the groups."
+            )
+        if margin.bs in ("fs", "sz") and len(factors) == len(margin.variables):
+            raise ValueError(
+                f"{label} with bs={margin.bs!r} needs a numeric variable as well as the factor. "
+                "For a random intercept use bs='re'."
+            )
+
+
+def _names(variable: Variable) -> list[str]:
+    column = variable.expression.column
+    return [variable.text] if column is None else [variable.text, column]
+
+
+def _knots(variables: Variables, options: SmoothOptions) -> Array | None:
+    given = [
+        next((options.knots[name] for name in _names(v) if name in options.knots), None)
+        for v in variables
+    ]
+    known = [knots for knots in given if knots is not None]
+    if not known or len(variables) == 1:
+        return given[0]
+    if len(known) < len(variables) or len({len(knots) for knots in known}) > 1:
+        names = " and ".join(repr(variable.text) for variable in variables)
+        raise ValueError(f"knots must give {names} the same number of values, or none of them any.")
+    return np.column_stack(known)

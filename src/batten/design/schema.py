@@ -1,0 +1,98 @@
+"""What the fit learnt about its variables, so that any later rows are read the same way."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from batten.common import Array, suggestion
+from batten.data import Column, Labels, Times, Want, level_key
+from batten.design.frame import Frame
+from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
+from batten.formula import Variable
+
+_SAMPLE_SIZE = 201
+
+
+@dataclass(frozen=True)
+class Schema:
+    variables: Mapping[Variable, Facts]
+    response: Facts | None
+    samples: Mapping[Variables, Array]  # a few of each smooth's distinct values, evenly by rank
+
+    @classmethod
+    def of(cls, survey: Survey) -> Self:
+        samples = {}
+        for variables in survey.distinct:
+            values = survey.values(variables)
+            size = min(len(values), _SAMPLE_SIZE * len(variables) ** 2)
+            samples[variables] = values[np.arange(size) * (len(values) - 1) // max(size - 1, 1)]
+        return cls(survey.variables, survey.response, samples)
+
+    def levels(self, variable: Variable) -> tuple[str, ...]:
+        facts = self.variables[variable]
+        return facts.levels if isinstance(facts, Factor) else ()
+
+    def want(self, variable: Variable) -> Want:
+        facts = self.variables[variable]
+        if isinstance(facts, Factor):
+            return "label"
+        return "time" if facts.is_time else "number"
+
+    def recode(self, frame: Frame, fixed: Collection[Variable] = ()) -> Frame:
+        """Count levels as the fit did. One it never saw is -1, or in a `fixed` factor an error."""
+        columns = {
+            variable: self._recode(variable, column, frame, variable in fixed)
+            for variable, column in frame.columns.items()
+        }
+        y = None if frame.y is None else self._recode(None, frame.y, frame, fixed=True)
+        return replace(frame, columns=columns, y=y)
+
+    @cached_property
+    def _positions(self) -> dict[Variable | None, dict[str, int]]:
+        """For each factor, the code of each level's text and of its other spellings."""
+        everything = [*self.variables.items(), (None, self.response)]
+        return {
+            variable: {level_key(level): code for code, level in enumerate(facts.levels)}
+            | {level: code for code, level in enumerate(facts.levels)}
+            for variable, facts in everything
+            if isinstance(facts, Factor)
+        }
+
+    def _recode(
+        self, variable: Variable | None, column: Column, frame: Frame, fixed: bool
+    ) -> Column:
+        facts = self.response if variable is None else self.variables[variable]
+        name = "The response" if variable is None else repr(variable.text)
+        if not isinstance(column, Labels):
+            if isinstance(column, Times) and isinstance(facts, Quantity) and frame.size:
+                _check_zone(name, facts, column)
+            return column
+        levels = facts.levels if isinstance(facts, Factor) else ()
+        if column.levels == levels:
+            return column
+        positions = self._positions.get(variable, {})
+        lookup = [
+            positions[level] if level in positions else positions.get(level_key(level), -1)
+            for level in column.levels
+        ]
+        codes = np.array(lookup, np.int32)[column.codes]
+        if fixed and codes.min(initial=0) < 0:
+            row = int(codes.argmin())
+            level = column.levels[column.codes[row]]
+            raise ValueError(
+                f"{name} is {level!r} at {frame.locate(row)}, a level that the fit never saw. "
+                f"{suggestion(level, levels)} Only a random effect, bs='re', accepts new levels."
+            )
+        return Labels(codes, levels)
+
+
+def _check_zone(name: str, fitted: Quantity, given: Times) -> None:
+    if (fitted.zone is None) != (given.zone is None):
+        was, now = ("without", "one") if fitted.zone is None else ("with", "none")
+        raise ValueError(
+            f"{name} was fitted {was} a time zone, and these times have {now}, so they cannot be "
+            f"compared. Give the times {was} a zone, as in the fit."
+        )

@@ -1,0 +1,165 @@
+"""The first pass: what must be known about all rows before any basis can be built."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from batten.common import Array
+from batten.data import Column, Labels, Times, in_parallel, sort_levels
+from batten.design.distinct import Distinct
+from batten.design.frame import Frame
+from batten.families import ResponseFacts
+from batten.formula import Variable
+
+MOST_LEVELS = 1_000_000
+_WORTH_THREADS = 100_000
+
+Variables = tuple[Variable, ...]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A numeric variable or a time."""
+
+    total_weight: float
+    mean: float
+    variance: float
+    lowest: float
+    highest: float
+    is_time: bool = False
+    zone: str | None = None
+
+    def __add__(self, other: Self) -> Self:
+        total = self.total_weight + other.total_weight
+        share, gap = other.total_weight / total, other.mean - self.mean
+        return replace(
+            self,
+            total_weight=total,
+            mean=self.mean + share * gap,
+            variance=(1 - share) * (self.variance + share * gap**2) + share * other.variance,
+            lowest=min(self.lowest, other.lowest),
+            highest=max(self.highest, other.highest),
+        )
+
+
+@dataclass(frozen=True)
+class Factor:
+    counts: Mapping[str, float]  # also of levels that were declared and never used
+    declared: bool = False
+    ordered: bool = False
+
+    @cached_property
+    def levels(self) -> tuple[str, ...]:
+        used = [level for level, count in self.counts.items() if count]
+        return tuple(used if self.declared else sort_levels(used))
+
+    def __add__(self, other: Self) -> Self:
+        counts = Counter(self.counts)
+        counts.update(other.counts)
+        # Chunks that declare different levels agree on no order.
+        declared = self.declared and other.declared and list(self.counts) == list(other.counts)
+        return type(self)(dict(counts), declared, self.ordered and other.ordered)
+
+
+Facts = Quantity | Factor
+
+
+@dataclass(frozen=True)
+class Survey:
+    count: float
+    missing: int
+    variables: Mapping[Variable, Facts]
+    distinct: Mapping[Variables, Distinct]
+    response: Facts | None
+
+    def __post_init__(self) -> None:
+        for variable, facts in self.variables.items():
+            if isinstance(facts, Factor) and sum(map(bool, facts.counts.values())) > MOST_LEVELS:
+                raise ValueError(
+                    f"{variable.text!r} has more than {MOST_LEVELS:,} levels, which is the limit. "
+                    "If it identifies rows, leave it out; otherwise merge its rare levels."
+                )
+
+    @classmethod
+    def of(cls, read: tuple[Frame, int], spread: Collection[Variables]) -> Self:
+        """`spread` names the variables, alone or together, whose distinct values are needed."""
+        frame, missing = read
+        if not frame.size:
+            return cls(0, missing, {}, {}, None)
+        variables = {variable: _facts(column) for variable, column in frame.columns.items()}
+        numeric = [key for key in spread if all(isinstance(variables[v], Quantity) for v in key)]
+        run = in_parallel if frame.size >= _WORTH_THREADS else map
+        distinct = dict(zip(numeric, run(Distinct.of, map(frame.points, numeric)), strict=True))
+        response = None if frame.y is None else _facts(frame.y, frame.weights, spread=True)
+        return cls(frame.size, missing, variables, distinct, response)
+
+    def __add__(self, other: Self) -> Self:
+        missing = self.missing + other.missing
+        if not (self.count and other.count):
+            return replace(self if self.count else other, missing=missing)
+        return type(self)(
+            self.count + other.count,
+            missing,
+            {v: _joined(v.text, facts, other.variables[v]) for v, facts in self.variables.items()},
+            {key: values + other.distinct[key] for key, values in self.distinct.items()},
+            self.response and other.response and _joined("y", self.response, other.response),
+        )
+
+    def values(self, variables: Variables) -> Array:
+        """Distinct values or points. Those of one variable always include its extremes."""
+        distinct, facts = self.distinct[variables], self.variables[variables[0]]
+        if len(variables) > 1 or not distinct.halvings:
+            return distinct.values
+        assert isinstance(facts, Quantity)
+        return np.concatenate([[facts.lowest], distinct.values[1:-1], [facts.highest]])
+
+    def response_facts(self, name: str) -> ResponseFacts:
+        y = self.response
+        if isinstance(y, Quantity):
+            return ResponseFacts(name, self.count, y.mean, y.variance**0.5, y.lowest, y.highest)
+        assert y is not None
+        counts = np.array([y.counts[level] for level in y.levels])
+        codes = _quantity(np.arange(len(counts), dtype=float), counts, spread=True)
+        shares = tuple((counts / counts.sum()).tolist())
+        return ResponseFacts(
+            name, self.count, codes.mean, codes.variance**0.5, 0, codes.highest, y.levels, shares
+        )
+
+
+def _facts(column: Column, weights: Array | None = None, spread: bool = False) -> Facts:
+    if isinstance(column, Labels):
+        counts = np.bincount(column.codes, weights, len(column.levels)).tolist()
+        return Factor(
+            dict(zip(column.levels, counts, strict=True)), column.declared, column.ordered
+        )
+    quantity = _quantity(column.values, weights, spread)
+    if isinstance(column, Times):
+        return replace(quantity, is_time=True, zone=column.zone)
+    return quantity
+
+
+def _quantity(values: Array, weights: Array | None, spread: bool) -> Quantity:
+    """The variance is worked out only if its `spread` is asked for."""
+    total = len(values) if weights is None else float(weights.sum())
+
+    def average(of: Array) -> float:
+        return float(of.sum() if weights is None else of @ weights) / total
+
+    lowest, highest = float(values.min()), float(values.max())
+    mean = min(max(average(values), lowest), highest)
+    return Quantity(total, mean, average((values - mean) ** 2) if spread else 0.0, lowest, highest)
+
+
+def _joined(name: str, first: Facts, second: Facts) -> Facts:
+    if isinstance(first, Quantity) and isinstance(second, Quantity):
+        return first + second
+    if isinstance(first, Factor) and isinstance(second, Factor):
+        return first + second
+    raise ValueError(
+        f"{name!r} holds numbers in some rows and labels in others. "
+        f"Give it one type throughout, or write factor({name})."
+    )

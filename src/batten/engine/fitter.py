@@ -1,0 +1,221 @@
+"""The one fitter: from a plan and its observations to a `Fit`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from batten.common import Array
+from batten.data import Batches
+from batten.design import Bordered, Design, Plan, identified
+from batten.engine.criteria import Criterion, Marginal
+from batten.engine.fit import Fit
+from batten.engine.observations import Observations
+from batten.engine.profile import Penalty
+from batten.engine.search import Likelihood, Search, Solution
+from batten.engine.sums import RawSums, Sums, add
+from batten.engine.surface import Point
+from batten.engine.sweep import Closing, ClosingSweep, Opening, OpeningSweep, Sweep, Totals
+from batten.families import Family, ResponseFacts
+
+T = TypeVar("T")
+
+_RIDGE = 1e-14
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """How λ is chosen."""
+
+    criterion: Criterion
+    held: Array | None = None  # one for each penalty, in place of any in the formula
+    bounds: tuple[float, float] = (0.0, np.inf)
+
+
+@dataclass(frozen=True)
+class Sweeper:
+    """Makes the passes over the data. A stream, which has folded most rows away, has its own."""
+
+    first: Batches[Observations]
+    later: Batches[Observations]
+    after_pass: Callable[[], None] = field(default=lambda: None)
+
+    def opening(self, sweep: OpeningSweep) -> Opening:
+        return self._passed(self.first.fold(sweep, add))
+
+    def expansion(self, sweep: Sweep) -> RawSums:
+        return self._passed(self.later.fold(sweep, add))
+
+    def closing(self, sweep: ClosingSweep) -> Closing:
+        return self._passed(self.later.fold(sweep, add))
+
+    def _passed(self, result: T) -> T:
+        self.after_pass()
+        return result
+
+
+@np.errstate(all="ignore")
+def fit_plan(
+    plan: Plan,
+    family: Family,
+    facts: ResponseFacts,
+    sweeper: Sweeper,
+    smoothing: Smoothing,
+    constant: Array,
+) -> Fit:
+    """`constant` holds the intercepts of the null model, one for each predictor."""
+    opening = sweeper.opening(OpeningSweep(plan.layout, family, facts, plan.intercepts(constant)))
+    design, sums = _opened(plan.design(opening.totals), opening, constant, smoothing)
+    solution, search = _solved(design, sums, opening.loss, family, sweeper, smoothing)
+    return _finished(design, solution, search, family, sweeper, smoothing)
+
+
+def _opened(
+    design: Design, opening: Opening, constant: Array, smoothing: Smoothing
+) -> tuple[Design, Sums]:
+    """An identifiable design, and the opening sums in its coordinates."""
+
+    def transformed(design: Design) -> Sums:
+        return Sums.of(opening.sums, design, design.intercepts(constant), np.empty(0))
+
+    sums = transformed(design)
+    if not np.isfinite(sums.loss[0, 0] + sums.hessian.diagonal().sum()):
+        raise ValueError(
+            "The sums of squares overflow. Rescale the response and any variable near 1e150."
+        )
+    penalised = (_held(design, smoothing) != 0) @ design.penalties.diagonals > 0
+    kept = identified(design, sums.hessian.dense, penalised)
+    unpenalised = (~penalised).sum() - (design.size - kept.size)
+    if sums.count < unpenalised + smoothing.criterion.has_scale:
+        raise ValueError(
+            f"There are {sums.count:g} usable rows, too few for the {(~penalised).sum()} "
+            "coefficients that no penalty holds. Use fewer terms or more rows."
+        )
+    return kept, sums if kept is design else transformed(kept)
+
+
+def _held(design: Design, smoothing: Smoothing) -> Array:
+    penalties = design.penalties
+    if smoothing.held is not None and len(smoothing.held) != len(penalties.held):
+        raise ValueError(
+            f"smoothing_params has {len(smoothing.held)} values, and the model has "
+            f"{len(penalties.held)} penalties: {', '.join(penalties.labels) or 'none'}. "
+            "Give one for each."
+        )
+    return penalties.held if smoothing.held is None else smoothing.held
+
+
+def _solved(
+    design: Design,
+    opening: Sums,
+    constant_loss: float,
+    family: Family,
+    sweeper: Sweeper,
+    smoothing: Smoothing,
+) -> tuple[Solution, Search]:
+    held, diagonals = _held(design, smoothing), design.penalties.diagonals
+    free, criterion = np.isnan(held), smoothing.criterion
+    ridge = _RIDGE * opening.hessian.diagonal()
+    penalty = Penalty(diagonals[free], held[~free] @ diagonals[~free], design.constraints, ridge)
+    scale_limits = np.tile([[-np.inf], [np.inf]], int(criterion.estimates_scale))
+    lambda_limits = np.tile(np.log(smoothing.bounds)[:, None], int(free.sum()))
+    limits = np.hstack([lambda_limits, family.bounds, scale_limits])
+    opening = opening.with_parameters(np.append(family.parameters, np.zeros(scale_limits.shape[1])))
+    search = Search(_likelihood(design, family, sweeper), penalty, criterion, opening, limits)
+    return search.quadratic() if family.quadratic else search.general(constant_loss), search
+
+
+def _likelihood(design: Design, family: Family, sweeper: Sweeper) -> Likelihood:
+    own = len(family.parameters)
+
+    def likelihood(
+        coefficients: Array, parameters: Array, expected: bool, sensitivity: Bordered | None
+    ) -> Sums:
+        sweep = Sweep(
+            design.layout,
+            family.with_parameters(parameters[:own]),
+            design.to_raw(coefficients),
+            float(parameters[own]) if len(parameters) > own else None,
+            expected,
+            None if sensitivity is None else design.spread(sensitivity),
+        )
+        return Sums.of(sweeper.expansion(sweep), design, coefficients, parameters)
+
+    return likelihood
+
+
+def _finished(
+    design: Design,
+    solution: Solution,
+    search: Search,
+    family: Family,
+    sweeper: Sweeper,
+    smoothing: Smoothing,
+) -> Fit:
+    point, criterion = solution.point, smoothing.criterion
+    profile, m = point.profile, len(search.penalty.free)
+    sums, beta = profile.sums, profile.coefficients
+    family = family.with_parameters(point.x[m : m + len(family.parameters)])
+    loss = max(float(profile.penalised_loss[0, 0] - profile.penalty @ beta**2 / 2), 0.0)
+    # The likelihood takes the scale that maximises it: for a Gaussian, the deviance over n.
+    scale = point.scale / criterion.scale(profile) * 2 * loss / sums.count
+    scale = max(scale, np.finfo(float).tiny) if family.has_scale else 1.0
+
+    information = sums.hessian
+    if family.quadratic:
+        totals = _quadratic_totals(design, search.opening, loss)
+    else:
+        null = search.opening.coefficients
+        totals, products = sweeper.closing(
+            ClosingSweep(design.layout, family, design.to_raw(beta), design.to_raw(null), scale)
+        )
+        information = design.gram(products) if products.size else information
+
+    held = _held(design, smoothing)
+    lambdas = held.copy()
+    lambdas[np.isnan(held)] = np.exp(point.x[:m])
+    # A sweep leaves the normaliser out while nothing in it can change.
+    value = point.value
+    if isinstance(criterion, Marginal) and not sums.normaliser.any():
+        value += totals.normaliser / criterion.gamma
+    return Fit(
+        design=design,
+        family=family,
+        coefficients=beta,
+        smoothing_params=lambdas,
+        information=information,
+        penalty=profile.penalty,
+        ridge=search.penalty.ridge,
+        count=sums.count,
+        totals=totals,
+        log_likelihood=-(totals.loss / scale + sums.count * np.log(scale) / 2 + totals.normaliser),
+        method=criterion.name,
+        score=criterion.score(value, sums.count),
+        criterion_scale=point.scale,
+        converged=solution.converged,
+        separated=not family.quadratic and _is_separated(point, search),
+        sweeps=1 + search.sweeps,
+        estimated=np.isnan(held),
+        criterion_hessian=point.jet[1:, 1:],
+        coefficient_slopes=profile.slopes,
+    )
+
+
+def _quadratic_totals(design: Design, opening: Sums, loss: float) -> Totals:
+    """A Gaussian fit needs no closing sweep."""
+    null_loss = opening.loss[0, 0]
+    for j in np.flatnonzero(design.intercepts(np.ones(1))):
+        null_loss -= opening.gradients[0, j] ** 2 / opening.hessian.dense[j, j] / 2
+    normaliser = float(opening.normaliser[0, 0])
+    return Totals(loss, normaliser, 2 * loss, 2 * float(null_loss), 0.0, 2 * loss, np.empty(0))
+
+
+def _is_separated(point: Point, search: Search) -> bool:
+    """Whether the data has all but stopped informing a direction in which β still moves."""
+    profile, opening = point.profile, search.opening.hessian
+    step = profile.coefficients - profile.sums.coefficients
+    if step @ opening.times(step) > 0.05 * point.scale and point.distance < 1e-4:
+        return True
+    before = opening.inverse(profile.penalty + search.penalty.ridge).entries.diagonal()
+    return bool((profile.inverse.entries.diagonal() > 1e6 * before).any())

@@ -1,0 +1,55 @@
+"""A function's value, gradient and Hessian in one symmetric array, so that sums are plain sums.
+
+[[value, gradientᵀ], [gradient, Hessian]]
+"""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import numpy as np
+
+from batten.common import Array
+
+STEP = 1e-4
+
+
+def jet(value: float | Array, gradient: Array, hessian: Array) -> Array:
+    result = np.empty((len(gradient) + 1,) * 2)
+    result[0, 0], result[1:, 1:] = value, hessian
+    result[0, 1:] = result[1:, 0] = gradient
+    return result
+
+
+def moved(function: Array, step: Array) -> Array:
+    """The jet of the same quadratic, a step away."""
+    slope, hessian = function[0, 1:], function[1:, 1:]
+    change = hessian @ step
+    return jet(function[0, 0] + (slope + change / 2) @ step, slope + change, hessian)
+
+
+def widened(function: Array, size: int) -> Array:
+    """The jet as a function of `size` variables, of which its own are the last."""
+    own = len(function) - 1
+    result = np.zeros((size + 1, size + 1))
+    result[0, 0], result[size + 1 - own :, size + 1 - own :] = function[0, 0], function[1:, 1:]
+    result[0, size + 1 - own :] = result[size + 1 - own :, 0] = function[0, 1:]
+    return result
+
+
+def log(function: Array) -> Array:
+    relative = function / function[0, 0]
+    slope = relative[0, 1:]
+    return jet(np.log(function[0, 0]), slope, relative[1:, 1:] - slope[:, None] * slope)
+
+
+def differences(function: Callable[[Array], float], size: int) -> Array:
+    """The jet of a function of a step from zero, by central differences."""
+    steps = STEP * np.eye(size)
+    centre = function(np.zeros(size))
+    up, down = (np.array([function(sign * step) for step in steps]) for sign in (1, -1))
+    bends = up + down - 2 * centre
+    hessian = np.diag(bends)
+    for i, j in combinations(range(size), 2):
+        both = function(steps[i] + steps[j]) + function(-steps[i] - steps[j]) - 2 * centre
+        hessian[i, j] = hessian[j, i] = (both - bends[i] - bends[j]) / 2
+    return jet(centre, (up - down) / (2 * STEP), hessian / STEP**2)

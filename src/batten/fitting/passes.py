@@ -1,0 +1,120 @@
+"""The passes of a fit over a source: survey it, plan the design, and hand over to the engine."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from batten.common import Array, warn
+from batten.data import Batches, Source, serial_blas
+from batten.design import Frame, Plan, Schema, Survey, spread
+from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
+from batten.families import Family, ResponseFacts
+from batten.fitting.specification import Specification
+from batten.formula import Formula, Predictor
+
+
+def fit_source(specification: Specification, source: Source, after_pass: Callable[[], None]) -> Fit:
+    reader = specification.reader
+    with serial_blas():
+        read = source.read(reader.wants).map(reader.frame).kept()
+        survey = read.fold(partial(Survey.of, spread=spread(specification.formula)), operator.add)
+        after_pass()
+        report_missing(survey.count, survey.missing)
+        schema = Schema.of(survey)
+        frames = read.map(operator.itemgetter(0)).map(schema.recode)
+        if serial := specification.serial:
+            frames = frames.carry(serial.last_row, serial.linked)
+        fit = Passes(specification, survey, frames.kept(), after_pass).fit()
+    report_faults(fit)
+    return fit
+
+
+def report_missing(count: float, missing: int) -> None:
+    if not count:
+        cause = "Every row has a missing value in a used column" if missing else "There are no rows"
+        raise ValueError(
+            f"{cause}{'' if missing else ' with any weight'}, so nothing can be fitted."
+        )
+    if missing:
+        rows = "1 row has a missing value and was" if missing == 1 else None
+        warn(f"{rows or f'{missing} rows have missing values and were'} left out of the fit.")
+
+
+def report_faults(fit: Fit) -> None:
+    if dropped := fit.design.dropped:
+        shown = ", ".join(dropped[:10]) + (", ..." if len(dropped) > 10 else "")
+        warn(f"Left out, since they are constant or other terms determine them: {shown}.")
+    if fit.separated:
+        warn(
+            "There is separation: some terms predict the response perfectly, so their "
+            "coefficients have no finite estimate and their standard errors mean nothing. Remove "
+            "those terms, merge sparse levels, or penalise them with select=True or bs='re'."
+        )
+    elif not fit.converged:
+        warn(
+            f"The fit did not converge in {fit.sweeps} sweeps, so its results may be wrong. Try "
+            "the family's default link or fewer terms, and look for extreme values."
+        )
+
+
+def prepared(specification: Specification, survey: Survey) -> tuple[Formula, Family, ResponseFacts]:
+    """The family once it has seen the response, and a formula with a side for each predictor."""
+    facts = survey.response_facts(specification.response.name)
+    family, formula = specification.family.prepared(facts), specification.formula
+    given, needed = len(formula.predictors), family.predictors
+    if given == 1 < needed:
+        others = formula.predictors[0] if family.labelled else Predictor()
+        return (
+            replace(formula, predictors=(*formula.predictors, *[others] * (needed - 1))),
+            family,
+            facts,
+        )
+    if given != needed:
+        raise ValueError(
+            f"The {family.name} family has {needed} linear predictor{'s' * (needed > 1)} here, and "
+            f"{given} formulas were given. Give one for each."
+        )
+    return formula, family, facts
+
+
+@dataclass(frozen=True)
+class Passes:
+    specification: Specification
+    survey: Survey
+    frames: Batches[Frame]
+    after_pass: Callable[[], None]
+
+    def fit(self) -> Fit:
+        formula, family, facts = prepared(self.specification, self.survey)
+        plan, smoothing = self._plan(formula), self.specification.smoothing
+        constant = self._null_intercepts(formula, family, facts)
+        sweeper = self._sweeper(plan, family)
+        while True:
+            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant)
+            revised = fit.family.revised(fit.totals.statistics, fit.count, fit.edf)
+            if revised is None:
+                return fit
+            family = revised
+
+    def _plan(self, formula: Formula) -> Plan:
+        # Under AR(1) a row can touch two levels, so no block is diagonal.
+        tail = self.specification.serial is None
+        return Plan.of(formula, self.survey, self.specification.options, tail)
+
+    def _sweeper(self, plan: Plan, family: Family) -> Sweeper:
+        first, later = observe(self.frames, plan.layout, self.survey.count, not family.quadratic)
+        return Sweeper(first, later, self.after_pass)
+
+    def _null_intercepts(self, formula: Formula, family: Family, facts: ResponseFacts) -> Array:
+        """Beside an offset they have no closed form, and must be fitted."""
+        constant = family.constant(facts)
+        if family.quadratic or not any(predictor.offsets for predictor in formula.predictors):
+            return constant
+        bare = tuple(Predictor(offsets=predictor.offsets) for predictor in formula.predictors)
+        plan = self._plan(replace(formula, predictors=bare))
+        smoothing = Smoothing(self.specification.smoothing.criterion)
+        null = fit_plan(plan, family, facts, self._sweeper(plan, family), smoothing, constant)
+        return np.asarray(null.coefficients)
