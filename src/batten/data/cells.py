@@ -146,7 +146,9 @@ def _from_numpy(values: np.ndarray) -> Cells:
 
 
 def _from_objects(values: np.ndarray) -> Cells:
-    if pd.api.types.infer_dtype(values) in _ONE_TYPE:
+    if (kind := pd.api.types.infer_dtype(values)) == "complex":
+        raise TypeError("it holds complex numbers")
+    if kind in _ONE_TYPE:
         try:
             return _from_arrow(pa.array(values, from_pandas=True))
         except (pa.ArrowException, OverflowError):

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -112,7 +112,7 @@ class CsvFile:
 
     @contextmanager
     def _readable(self) -> Iterator[Path]:
-        """DuckDB wants UTF-8, one kind of line end and no lines of spaces: a copy gives it those."""
+        """DuckDB wants UTF-8, one kind of line end and no lines of spaces: a copy has those."""
         if self._options.encoding is None and self.path.stat().st_size > _TIDIED_BYTES:
             yield self.path.absolute()
             return
@@ -170,10 +170,10 @@ def style_of(files: list[CsvFile], options: CSV) -> Style:
 def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
     """The rows that are not blank, by the line on which each ends."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    try:
-        rows = {reader.line_num: [cell.strip("\ufeff").strip() for cell in row] for row in reader}
-    except csv.Error:  # an enormous cell, which is DuckDB's to read or to report
-        rows = {1: [cell.strip(' "\n') for cell in lines[0].split(separator)]}
+    rows = {}
+    with suppress(csv.Error):  # an enormous cell, which is DuckDB's to read or to report
+        for row in reader:
+            rows[reader.line_num] = [cell.strip("\ufeff").strip() for cell in row]
     return {line: row for line, row in rows.items() if any(row)} or {1: [""]}
 
 

@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 def number_text(number: float | Decimal | np.number) -> str:
     """One spelling for each number: whole ones exactly and without a point."""
-    if number == number and abs(float(number)) < 1e40 and number == int(number):
+    if np.isfinite(float(number)) and number == int(number):
         return str(int(number))
     return str(float(str(number)))  # by way of text, so that a float32 0.1 is 0.1
 

@@ -33,7 +33,7 @@ from batten.data.spellings import (
 )
 
 _NO_LABEL = r"|NA|N/A|n/a|#N/A|<NA>|NaN|nan|NULL|null|\\N"
-_NO_VALUE = rf"(?i:{_NO_LABEL}|none|nat|n\.a\.|[-–—.?])"
+_NO_VALUE = rf"(?i:{_NO_LABEL}|n\.a\.)|None|NaT|[-–—.?]"
 _CODE = r"0\d+"
 _AMOUNT = r"[-+(]?[$€£¥]?\p{Zs}?-?\d[\d.,]*(\p{Zs}?[%$€£¥]| [A-Za-z°]{1,3})?\)?"
 _FEW_LEVELS = 20
@@ -144,9 +144,10 @@ class ColumnReader:
         if (numbers := self._plain_numbers(cells)) is not None:
             return numbers
         text = _Text.of(cells)
-        if not text.counts.any():
-            return self.blank(len(cells))
         undecided = self.want == "any" and self._example is None
+        if not text.counts.any():
+            labels = self._as_written(text.codes, text.written)  # such as "None" or "-"
+            return labels if undecided and labels.levels else self.blank(len(cells))
         reading = None if undecided and self._are_codes(text) else self._interpret(text, chunk)
         if reading is None:
             return self._as_written(text.codes, text.written)
@@ -177,7 +178,7 @@ class ColumnReader:
             matches(text.trimmed, r".*\d[.,]\d.*")
         ):
             return True
-        few = not self.style.untyped and np.count_nonzero(text.counts) <= _FEW_LEVELS
+        few = not self.style.untyped and int(np.count_nonzero(text.counts)) <= _FEW_LEVELS
         return few and text.share(matches(text.trimmed, r"-?\d+")) == 1
 
     def _is_stated_date(self, text: _Text) -> bool:
@@ -205,13 +206,14 @@ class ColumnReader:
                     return None
             mostly = _describe(readings[best]) if unread[best] < 0.5 else None
             self._refuse(chunk, *text.first(readings[best].missing()), mostly=mostly)
-        self._spellings = [spelling for spelling in readings if not unread[spelling]]
-        for rival in self._spellings[1:]:
+        fitting = [spelling for spelling in readings if not unread[spelling]]
+        for rival in fitting[1:]:
             differ = readings[rival].values != readings[best].values
             if text.share(differ):
                 self._choose(best, rival, chunk, *text.first(differ))
-                self._spellings = [best]
+                fitting = [best]
                 break
+        self._spellings = fitting
         return readings[best]
 
     def _choose(self, best: Spelling, rival: Spelling, chunk: Chunk, row: int, cell: str) -> None:

@@ -45,16 +45,22 @@ class DaskSource(Source):
                 break
             reader = delayed(_settle)(_shared(reader), frame, number).compute()
         settled = _shared(reader)
-        partitions = [delayed(_read)(settled, frame, n) for n, frame in enumerate(frames)]
-        return DaskBatches(partitions, delayed(sum)(list(map(delayed(_count), partitions))))
+        return DaskBatches([delayed(_read)(settled, frame, n) for n, frame in enumerate(frames)])
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What has become of some rows of the frame."""
+
+    rows: int
+    batches: list[Any]
 
 
 @dataclass(frozen=True)
 class DaskBatches(Batches[T]):
-    """Each partition is a delayed list of batches, on which `steps` run in one task."""
+    """Each partition is a delayed `_Part`, on which all `steps` run in one task."""
 
     partitions: list[Any]
-    rows: Any
     steps: tuple[Step, ...] = ()
     # After `carry` each partition needs all before it, so iterating goes on here from that point.
     here: Batches[Any] | None = None
@@ -64,9 +70,10 @@ class DaskBatches(Batches[T]):
         if self.here is not None:
             yield from self.here
             return
-        lists = self._lists()
-        for start in range(0, len(lists), _BROUGHT_AT_ONCE):
-            yield from chain.from_iterable(compute(*lists[start : start + _BROUGHT_AT_ONCE]))
+        parts = self._parts()
+        for start in range(0, len(parts), _BROUGHT_AT_ONCE):
+            for part in compute(*parts[start : start + _BROUGHT_AT_ONCE]):
+                yield from part.batches
 
     def map(self, function: Callable[[T], U]) -> "DaskBatches[U]":
         return self._then(partial(map, function), self.here and self.here.map(function))
@@ -78,18 +85,18 @@ class DaskBatches(Batches[T]):
     def carry(
         self, tail: Callable[[U | None, T], U | None], join: Callable[[U | None, T], T]
     ) -> "DaskBatches[T]":
-        def joined(carried: U | None, batches: list[T]) -> list[T]:
-            results = []
-            for batch in batches:
-                results.append(join(carried, batch))
+        # One task gives both results, so that the chain cannot run ahead and hoard partitions.
+        def advance(carried: U | None, part: _Part) -> tuple[U | None, _Part]:
+            joined = []
+            for batch in part.batches:
+                joined.append(join(carried, batch))
                 carried = tail(carried, batch)
-            return results
+            return carried, _Part(part.rows, joined)
 
-        shared_tail, shared_join = _shared(tail), _shared(joined)
-        partitions, carried = [], None
-        for batches in self._lists():
-            partitions.append(delayed(_call)(shared_join, carried, batches))
-            carried = delayed(reduce)(shared_tail, batches, carried)
+        partitions, carried, shared = [], None, _shared(advance)
+        for part in self._parts():
+            carried, joined = delayed(_call, nout=2)(shared, carried, part)
+            partitions.append(joined)
         here = LocalBatches[T](self.__iter__, in_memory=False).carry(tail, join)
         return replace(self, partitions=partitions, steps=(), here=here)
 
@@ -98,22 +105,22 @@ class DaskBatches(Batches[T]):
 
     def fold(self, function: Callable[[T], U], add: Callable[[U, U], U]) -> U:
         total = partial(_total, add)
-        sums, add_lists = self.map(function)._then(total)._lists(), _shared(total)  # noqa: SLF001
+        sums, merge = self._parts(partial(map, function), total), _shared(partial(_run, (total,)))
         while len(sums) > 1:
             groups = [sums[start : start + _FAN_IN] for start in range(0, len(sums), _FAN_IN)]
-            sums = [delayed(_call)(add_lists, delayed(sum)(group, [])) for group in groups]
-        results, rows = compute(sums[0], self.rows)
-        self.rows_seen.append(rows)
-        if rows != self.rows_seen[0]:
-            refuse_change(f"it had {self.rows_seen[0]} rows and now has {rows}")
-        result: U = results[0]
+            sums = [delayed(_call)(merge, *group) for group in groups]
+        whole = sums[0].compute()
+        self.rows_seen.append(whole.rows)
+        if whole.rows != self.rows_seen[0]:
+            refuse_change(f"it had {self.rows_seen[0]} rows and now has {whole.rows}")
+        result: U = whole.batches[0]
         return result
 
-    def _then(self, step: Step, here: Batches[Any] | None = None) -> "DaskBatches[Any]":
+    def _then(self, step: Step, here: Batches[Any] | None) -> "DaskBatches[Any]":
         return replace(self, steps=(*self.steps, step), here=here)
 
-    def _lists(self) -> list[Any]:
-        run = _shared(partial(_run, self.steps))
+    def _parts(self, *last_steps: Step) -> list[Any]:
+        run = _shared(partial(_run, (*self.steps, *last_steps)))
         return [delayed(_call)(run, partition) for partition in self.partitions]
 
 
@@ -127,10 +134,11 @@ def _call(function: Callable[..., U], *arguments: Any) -> U:
         return function(*arguments)
 
 
-def _run(steps: tuple[Step, ...], batches: Iterable[Any]) -> list[Any]:
+def _run(steps: tuple[Step, ...], *parts: _Part) -> _Part:
+    batches: Iterable[Any] = chain.from_iterable(part.batches for part in parts)
     for step in steps:
         batches = step(batches)
-    return list(batches)
+    return _Part(sum(part.rows for part in parts), list(batches))
 
 
 def _total(add: Callable[[U, U], U], results: Iterable[U]) -> list[U]:
@@ -150,9 +158,5 @@ def _settle(reader: ChunkReader, frame: Any, number: int) -> ChunkReader:
     return reader
 
 
-def _read(reader: ChunkReader, frame: Any, number: int) -> list[Chunk]:
-    return [_chunk(deepcopy(reader), frame, number)]
-
-
-def _count(chunks: list[Chunk]) -> int:
-    return chunks[0].size
+def _read(reader: ChunkReader, frame: Any, number: int) -> _Part:
+    return _Part(len(frame), [_chunk(deepcopy(reader), frame, number)])

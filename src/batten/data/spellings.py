@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from batten.common import Mask
+from batten.common import Array, Mask
 from batten.data.cells import as_numbers, in_days
 from batten.data.columns import Numbers, Times
 
@@ -75,7 +75,7 @@ class IsoSpelling:
 
     def read(self, text: pa.Array) -> Times:
         form = rf"{_ISO_CLOCK} ?(Z|[-+]\d\d(:?\d\d)?)" if self.aware else f"({_ISO_CLOCK})?"
-        cells = np.where(matches(text, _ISO + form), text.to_numpy(zero_copy_only=False), None)
+        cells = pc.if_else(matches(text, _ISO + form), text, None)
         return Times(_days(cells, "ISO8601"), zone="UTC" if self.aware else None)
 
 
@@ -86,10 +86,11 @@ class DateSpelling:
     format: str
 
     def read(self, text: pa.Array) -> Times:
-        cells, days = text.to_numpy(zero_copy_only=False), np.full(len(text), np.nan)
+        days = np.full(len(text), np.nan)
         for clock in [""] if re.search("%[HIMSfp]", self.format) else _CLOCKS:
-            unread = np.isnan(days)
-            days[unread] = _days(cells[unread], self.format + clock)
+            # Without a digit, pandas would read "now" and "today" as dates in any format.
+            unread = np.isnan(days) & matches(text, r".*\d.*")
+            days[unread] = _days(text.filter(unread), self.format + clock)
         return Times(days, zone="UTC" if "%z" in self.format else None)
 
 
@@ -113,8 +114,7 @@ def _fits(date: str, form: str) -> bool:
     return True
 
 
-def _days(cells: np.ndarray, form: str) -> np.ndarray:
-    # pandas reads these two words as the present moment, whatever the format.
-    cells = np.where((cells == "now") | (cells == "today"), np.array(None), cells)
+def _days(text: pa.Array, form: str) -> Array:
+    cells = text.to_numpy(zero_copy_only=False)
     times = pd.to_datetime(cells, format=form, errors="coerce", utc=True, cache=False)
     return in_days(times.tz_localize(None).to_numpy())
