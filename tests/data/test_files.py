@@ -176,3 +176,18 @@ def test_bad_files(save, tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             open_source(data)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"separator": ";;"},
+        {"decimal": "x"},
+        {"date_format": "%d%d"},
+        {"date_format": "dmy"},
+        {"skip": -1},
+    ],
+)
+def test_bad_options(option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
+        CSV("data.csv", **option)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -55,7 +56,7 @@ class CSV:
             )
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.date_format is not None and "%" not in self.date_format:
+        if self.date_format is not None and not _is_date_format(self.date_format):
             raise ValueError(f"date_format must be like '%d/%m/%Y', not {self.date_format!r}.")
         if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
             raise ValueError(f"skip must be a number of lines, not {self.skip!r}.")
@@ -165,6 +166,14 @@ def style_of(files: list[CsvFile], options: CSV) -> Style:
         usual_decimal=shown if len(shown) == 1 else None,
         plain_numbers=shown == "." or (commas_separate and shown != ","),
     )
+
+
+def _is_date_format(form: str) -> bool:
+    try:
+        datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(form), form)
+    except (ValueError, re.error):
+        return False
+    return "%" in form
 
 
 def _split(lines: list[str], separator: str) -> dict[int, list[str]]:

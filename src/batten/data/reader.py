@@ -98,7 +98,7 @@ class ColumnReader:
     def read(self, values: Any, chunk: Chunk) -> Column:
         try:
             cells = as_cells(values)
-        except TypeError as error:
+        except (TypeError, UnicodeError, pa.ArrowException) as error:
             raise ValueError(
                 f"Column {self.name!r} cannot be used: {error}. "
                 "Give one number, date or label for each row."
