@@ -13,7 +13,11 @@ from batten.families.family import ResponseFacts
 from batten.families.links import LINKS, Mean
 from batten.families.mean import ChainedFamily
 
-_BANDWIDTH_FACTOR = 1.0
+_BANDWIDTH_FACTOR = 0.6  # by simulation: more biases the share below the curve, less adds noise
+_GUARD = 0.01  # moves the share below the curve by well under 0.01
+_FEWEST_TAIL_ROWS = 3  # with fewer past the quantile, its density cannot be measured
+_NOISELESS = 1e-16  # below this share of its limit, the gradient's variance is rounding
+_MOST_REVISIONS = 7
 _SETTLED = 0.25  # the change in log bandwidth or log sigma that is not worth another fit
 
 
@@ -22,13 +26,17 @@ class Quantile(ChainedFamily):
     """The curve below which a share `tau` of the response lies.
 
     For a residual z the loss is ((τ − 1)·z + h·log(1 + exp(z/h))) / σ, less its least value. The
-    `bandwidth` h rounds the pinball's corner, and 1/`sigma` is the learning rate. A fit tunes both.
+    `bandwidth` h rounds the pinball's corner, and 1/`sigma` is the learning rate. A fit tunes both
+    to the noise's `spread`. A faint guard term, whose slope is asinh z, keeps some curvature when
+    no row is near the curve: without it, Newton steps and the Laplace criterion are unbounded.
     """
 
     tau: float = 0.5
     link: str = "identity"
     bandwidth: float = field(default=1.0, kw_only=True, repr=False)
+    spread: float = field(default=1.0, kw_only=True, repr=False)
     sigma: float = field(default=1.0, kw_only=True, repr=False)
+    revisions: int = field(default=0, kw_only=True, repr=False)
     name = "quantile"
     links = ("identity", "log")
     has_distribution = False
@@ -48,54 +56,77 @@ class Quantile(ChainedFamily):
     def covariance_is_observed(self) -> bool:
         return True
 
+    @property
+    def _balance(self) -> float:
+        return self.tau * (1 - self.tau)
+
     def prepared(self, facts: ResponseFacts) -> Self:
         super().prepared(facts)
-        spread = facts.sd or abs(facts.mean) or 1.0
-        return replace(self, bandwidth=0.25 * spread, sigma=0.25 * spread)
+        spread = 2 * self._balance * (facts.sd or abs(facts.mean) or 1.0)
+        return replace(self, bandwidth=spread / 2, spread=spread, sigma=spread, revisions=0)
 
-    def _kernel(self, y: Array, mean: Mean) -> tuple[Array, Mean]:
-        """How many bandwidths the curve is above y, and the smoothed indicator that it is."""
-        height = (mean.value - y) / self.bandwidth
-        return height, LINKS["logit"].mean(height)
+    def _below(self, y: Array, mean: Mean) -> Mean:
+        """The smoothed indicator that y is below the curve."""
+        return LINKS["logit"].mean((mean.value - y) / self.bandwidth)
 
     def _unit_loss(self, y: Array, mean: Mean) -> Array:
-        tau, height = self.tau, (mean.value - y) / self.bandwidth
-        pinball = np.maximum((1 - tau) * height, -tau * height)
+        tau, excess = self.tau, mean.value - y
+        pinball = np.maximum((1 - tau) * excess, -tau * excess)
         least = -tau * np.log(tau) - (1 - tau) * np.log1p(-tau)
-        rounded = pinball + np.log1p(np.exp(-np.abs(height))) - least
-        return np.asarray(self.bandwidth / self.sigma * rounded)
+        rounding = np.log1p(np.exp(-np.abs(excess) / self.bandwidth)) - least
+        size = excess * self._balance / self.spread
+        guard = _GUARD * self.spread * (size * np.arcsinh(size) - np.sqrt(1 + size**2) + 1)
+        return np.asarray((pinball + self.bandwidth * rounding + guard) / self.sigma)
 
-    def _mean_derivatives(self, y: Array, mean: Mean, expected: bool) -> Iterator[Array | float]:
-        _, below = self._kernel(y, mean)
-        yield (below.value - self.tau) / self.sigma
-        if expected:  # at the tuned sigma, the mean curvature equals the gradient's variance
-            yield from (self.tau * (1 - self.tau) / self.sigma**2, 0.0)
-        else:
-            curvature = below.slope / (self.sigma * self.bandwidth)
-            yield curvature
-            yield curvature * (below.complement - below.value) / self.bandwidth
+    def _mean_derivatives(self, y: Array, mean: Mean, expected: bool) -> Iterator[Array]:
+        below, rate = self._below(y, mean), self._balance / self.spread
+        size, guard = (mean.value - y) * rate, _GUARD * self._balance
+        yield (below.value - self.tau + guard * np.arcsinh(size)) / self.sigma
+        # This starts at the mean curvature, and falls slowly enough to lead back from afar.
+        broad = rate / (self.sigma * np.sqrt(1 + size**2))
+        sharp = below.slope / (self.sigma * self.bandwidth)
+        yield broad if expected else sharp + guard * broad
+        broad_slope = -broad * rate * size / (1 + size**2)
+        sharp_slope = sharp * (below.complement - below.value) / self.bandwidth
+        yield broad_slope if expected else sharp_slope + guard * broad_slope
 
     def normaliser(self, y: Array, weights: Array, scale: float) -> float:
-        return float(weights.sum() * np.log(self.sigma / (self.tau * (1 - self.tau))))
+        return float(weights.sum() * np.log(self.sigma / self._balance))
 
     @np.errstate(all="ignore")
     def statistics(self, y: Array, eta: Array, weights: Array) -> Array:
-        _, below = self._kernel(y, self._link.mean(eta[0]))
-        score = weights * (below.value - self.tau)
-        return np.array([weights.sum(), score @ score, weights @ below.slope / self.bandwidth])
+        below = self._below(y, self._link.mean(eta[0]))
+        squares = (below.value - self.tau) ** 2
+        return np.array(
+            [weights @ below.slope, weights**2 @ squares, weights @ weights, weights.sum()]
+        )
 
+    @np.errstate(all="ignore")
     def revised(self, statistics: Array, count: float, edf: float) -> Self | None:
-        total, score_variance, curvature = statistics
-        sigma = score_variance / curvature
-        spread = self.tau * (1 - self.tau) * total / curvature
-        bandwidth = _BANDWIDTH_FACTOR * spread * (edf / count) ** (1 / 3)
-        change = np.abs(np.log([sigma / self.sigma, bandwidth / self.bandwidth])).max()
-        if not _SETTLED < change < np.inf:
+        """Measure the noise's spread at the quantile, τ(1 − τ) / density.
+
+        With σ at that spread, the gradient's variance equals the curvature, so that the posterior
+        variance is the sandwich variance. The bandwidth shrinks at the rate that is best for the
+        mean squared error. One that is much too wide hides the density, but shrinks the gradient's
+        variance in proportion: hence the geometric mean of that and its limit, τ(1 − τ).
+        """
+        kernel, squares, squared_weights, total = statistics
+        variance, tail_rows = squares / squared_weights, count * self._balance
+        is_noiseless = variance < _NOISELESS * self._balance
+        if is_noiseless or tail_rows < _FEWEST_TAIL_ROWS or self.revisions == _MOST_REVISIONS:
             return None
-        return replace(self, bandwidth=float(bandwidth), sigma=float(sigma))
+        density = kernel / (total * self.bandwidth)
+        spread = float(min(np.sqrt(self._balance * variance) / density, 4 * self.spread))
+        sigma = float(spread * squared_weights / total)
+        bandwidth = _BANDWIDTH_FACTOR * spread * float(np.cbrt(max(edf, 1) / tail_rows))
+        if np.abs(np.log([sigma / self.sigma, bandwidth / self.bandwidth])).max() < _SETTLED:
+            return None
+        return replace(
+            self, bandwidth=bandwidth, spread=spread, sigma=sigma, revisions=self.revisions + 1
+        )
 
     def _variance(self, mean: Mean) -> Array:
-        return np.full_like(mean.value, self.sigma**2 / (self.tau * (1 - self.tau)))
+        return np.full_like(mean.value, self.sigma**2 / self._balance)
 
     def _distribution(self, eta: Array, weights: Array, scale: float) -> Distribution:
         raise ValueError(
