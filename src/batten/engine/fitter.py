@@ -11,9 +11,11 @@ from batten.data import Batches
 from batten.design import Bordered, Design, Plan, identified
 from batten.engine.criteria import Criterion, Marginal
 from batten.engine.fit import Fit
+from batten.engine.landscape import Landscape
 from batten.engine.observations import Observations
 from batten.engine.profile import Penalty
-from batten.engine.search import Likelihood, Search, Solution
+from batten.engine.search import Search, Solution
+from batten.engine.stepper import Likelihood, Stepper, length
 from batten.engine.sums import RawSums, Sums, add
 from batten.engine.surface import Point
 from batten.engine.sweep import Closing, ClosingSweep, Opening, OpeningSweep, Sweep, Totals
@@ -122,7 +124,8 @@ def _solved(
     lambda_limits = np.tile(np.log(smoothing.bounds)[:, None], int(free.sum()))
     limits = np.hstack([lambda_limits, family.bounds, scale_limits])
     opening = opening.with_parameters(np.append(family.parameters, np.zeros(scale_limits.shape[1])))
-    search = Search(_likelihood(design, family, sweeper), penalty, criterion, opening, limits)
+    landscape = Landscape(penalty, criterion, opening, limits)
+    search = Search(landscape, Stepper(_likelihood(design, family, sweeper), landscape))
     return search.quadratic() if family.quadratic else search.general(constant_loss), search
 
 
@@ -154,7 +157,7 @@ def _finished(
     smoothing: Smoothing,
 ) -> Fit:
     point, criterion = solution.point, smoothing.criterion
-    profile, m = point.profile, len(search.penalty.free)
+    profile, m = point.profile, len(search.landscape.penalty.free)
     sums, beta = profile.sums, profile.coefficients
     family = family.with_parameters(point.x[m : m + len(family.parameters)])
     loss = max(float(profile.penalised_loss[0, 0] - profile.penalty @ beta**2 / 2), 0.0)
@@ -164,9 +167,9 @@ def _finished(
 
     information = sums.hessian
     if family.quadratic:
-        totals = _quadratic_totals(design, search.opening, loss)
+        totals = _quadratic_totals(design, search.landscape.opening, loss)
     else:
-        null = search.opening.coefficients
+        null = search.landscape.opening.coefficients
         totals, products = sweeper.closing(
             ClosingSweep(design.layout, family, design.to_raw(beta), design.to_raw(null), scale)
         )
@@ -186,7 +189,7 @@ def _finished(
         smoothing_params=lambdas,
         information=information,
         penalty=profile.penalty,
-        ridge=search.penalty.ridge,
+        ridge=search.landscape.penalty.ridge,
         count=sums.count,
         totals=totals,
         log_likelihood=-(totals.loss / scale + sums.count * np.log(scale) / 2 + totals.normaliser),
@@ -195,7 +198,7 @@ def _finished(
         criterion_scale=point.scale,
         converged=solution.converged,
         separated=not family.quadratic and _is_separated(point, search),
-        sweeps=1 + search.sweeps,
+        sweeps=1 + search.stepper.sweeps,
         estimated=np.isnan(held),
         criterion_hessian=point.jet[1:, 1:],
         coefficient_slopes=profile.slopes,
@@ -213,9 +216,9 @@ def _quadratic_totals(design: Design, opening: Sums, loss: float) -> Totals:
 
 def _is_separated(point: Point, search: Search) -> bool:
     """Whether the data has all but stopped informing a direction in which β still moves."""
-    profile, opening = point.profile, search.opening.hessian
+    profile, opening = point.profile, search.landscape.opening.hessian
     step = profile.coefficients - profile.sums.coefficients
-    if step @ opening.times(step) > 0.05 * point.scale and point.distance < 1e-4:
+    if step @ opening.times(step) > 0.05 * point.scale and length(point, point) < 1e-4:
         return True
-    before = opening.inverse(profile.penalty + search.penalty.ridge).entries.diagonal()
+    before = opening.inverse(profile.penalty + search.landscape.penalty.ridge).entries.diagonal()
     return bool((profile.inverse.entries.diagonal() > 1e6 * before).any())

@@ -1,6 +1,6 @@
 """Newton's method within bounds, for criteria that flatten out as a λ grows or shrinks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,22 +15,22 @@ _MOST_STEPS = 200
 _MOST_HALVINGS = 25
 
 
-def minimise(at: Callable[[Array], Point | None], here: Point, bounds: Array) -> Point:
-    """`bounds` is the lowest and the highest x."""
+def minimise(
+    at: Callable[[Array], Point | None], here: Point, bounds: Array, slack: float
+) -> Point:
+    """`bounds` is the lowest and the highest x. It may leave a share `slack` of its gain."""
+    start = here.value
     for _ in range(_MOST_STEPS):
         step = newton_step(here, bounds)
-        if -step @ here.gradient < _GAIN:
+        if -step @ here.gradient < _GAIN + slack * min(max(start - here.value, 0), 1):
             break
-        trials = [step / 2**halvings for halvings in range(_MOST_HALVINGS)]
-        if (longer := _stretched(step, len(here.profile.parts))) is not None:
-            trials.insert(0, longer)
-        for trial in trials:
-            there = at(np.clip(here.x + trial, *bounds))
+        for trial in _trials(step, len(here.profile.parts)):
+            there = at((here.x + trial).clip(bounds[0], bounds[1]))
             if there is not None and there.value < here.value + here.noise:
                 break
         else:
             break
-        stalled = there.value > here.value - here.noise and trial is not trials[0]
+        stalled = there.value > here.value - here.noise and abs(trial).max() < abs(step).max()
         here = there
         if stalled:
             break
@@ -56,15 +56,16 @@ def newton_step(here: Point, bounds: Array) -> Array:
     return step / max(1, abs(step).max() / _LONGEST_STEP)
 
 
-def _stretched(step: Array, lambdas: int) -> Array | None:
+def _trials(step: Array, lambdas: int) -> Iterator[Array]:
     """Along a·exp(∓ρ) ± b·ρ, a Newton step of r falls short of the minimum at −log(1 − r).
 
-    Without this a λ on its way to infinity would take a step of 1 each time.
+    So a longer step comes first, or a λ on its way to infinity would take steps of 1.
     """
     length = abs(step[:lambdas])
     short = np.flatnonzero((length > 0.6) & (length < 1.3))
-    if not short.size:
-        return None
-    longer = step.copy()
-    longer[short] = -np.sign(step[short]) * np.log(np.maximum(1 - length[short], 0.02))
-    return longer
+    if short.size:
+        longer = step.copy()
+        longer[short] = -np.sign(step[short]) * np.log(np.maximum(1 - length[short], 0.02))
+        yield longer
+    for halvings in range(_MOST_HALVINGS):
+        yield step / 2**halvings

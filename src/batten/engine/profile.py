@@ -34,7 +34,6 @@ class Profile:
     coefficients: Array
     slopes: Array  # (x, p): dβ̂/dx
     penalised_loss: Array  # a jet in x
-    decrement: float  # the squared length of the step from the sweep's β, in the metric XᵀWX + S
 
     @classmethod
     def of(cls, sums: Sums, penalty: Penalty, x: Array) -> "Profile":
@@ -55,8 +54,7 @@ class Profile:
         hessian = pulls @ slopes.T
         hessian[range(m), range(m)] += slope[:m]
         loss = jets.jet(value, slope, hessian) + jets.widened(jets.moved(sums.loss, shift), len(x))
-        decrement = float(abs(bend + total @ step**2))
-        return cls(sums, shift, parts, total, inverse, solve, beta, slopes, loss, decrement)
+        return cls(sums, shift, parts, total, inverse, solve, beta, slopes, loss)
 
     def along(self, vector: Array) -> Array:
         """The jet of vectorᵀ (β̂ − the sweep's β)."""

@@ -26,9 +26,8 @@ class Point:
         return self.jet[0, 1:]
 
     @property
-    def distance(self) -> float:
-        """How far β̂ is from the sweep's β, in squared standard errors."""
-        return self.profile.decrement / self.scale
+    def parameters(self) -> Array:
+        return self.x[len(self.profile.parts) :]
 
     @property
     def noise(self) -> float:

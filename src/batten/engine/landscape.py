@@ -1,0 +1,82 @@
+"""Where on a surface to look: the starting values and the bounds of the search."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from batten.common import Array
+from batten.engine.criteria import Criterion
+from batten.engine.newton import minimise
+from batten.engine.profile import Penalty
+from batten.engine.sums import Sums
+from batten.engine.surface import Point, Surface
+
+_BELOW, _ABOVE = 25.0, 15.0  # in log λ, past where a penalty stops mattering
+_LAMBDA_FALL = 3.0  # how far below its own log λ a sweep's weights are believed
+_PARAMETER_STEP = 1.5  # and how far its quadratic in ψ is
+_SAME_VALUE = 1e-3
+
+
+@dataclass(frozen=True)
+class Landscape:
+    penalty: Penalty
+    criterion: Criterion
+    opening: Sums
+    limits: Array  # (2, x): bounds that the user or the family sets
+
+    def surface(self, sums: Sums) -> Surface:
+        return Surface(sums, self.penalty, self.criterion)
+
+    def bounds(self, surface: Surface, here: Point | None = None) -> Array:
+        """The lowest and the highest x that this surface can speak for."""
+        sums, (lowest, _, highest) = surface.sums, self._opening_balance
+        if len(sums.parameters) and sums is not self.opening:  # ψ may have rescaled the weights
+            highest = np.maximum(highest, self._balance(sums)[2])
+        lowest = lowest - _BELOW
+        if here is not None and sums.drift is not None:
+            lowest = np.maximum(lowest, np.minimum(here.x[: len(lowest)], highest) - _LAMBDA_FALL)
+        reach = np.full(len(sums.parameters), 0.0 if sums is self.opening else _PARAMETER_STEP)
+        if surface.scale_is_closed_form:
+            reach[-1] = np.inf
+        rho = np.array([lowest, highest + _ABOVE])
+        bounds = np.hstack([rho, [sums.parameters - reach, sums.parameters + reach]])
+        return bounds.clip(self.limits[0], self.limits[1])
+
+    def explore(self, sums: Sums, known: Point | None = None, slack: float = 0.0) -> Point:
+        """The best minimum from the criterion's starts, or one already `known`."""
+        surface, found = self.surface(sums), [] if known is None else [known]
+        bounds = self.bounds(surface)
+        for rho in self._starts(sums, known):
+            for smoother in range(0, 60, 3):
+                x = np.append(rho + smoother, sums.parameters).clip(bounds[0], bounds[1])
+                if (start := surface.at(x)) is not None:
+                    found.append(minimise(surface.at, start, bounds, slack))
+                    break
+        if not found:
+            raise ValueError(
+                f"{self.criterion.name} has no value on these {sums.count:g} rows at any "
+                "smoothing parameter. Use fewer terms or more rows, and look for extreme values."
+            )
+        lowest = min(point.value for point in found)
+        return next(point for point in found if point.value <= lowest + _SAME_VALUE)
+
+    def _starts(self, sums: Sums, known: Point | None) -> list[Array]:
+        _, middle, highest = self._opening_balance if sums is self.opening else self._balance(sums)
+        if known is None or len(self.criterion.starts) > 1:
+            return [middle + offset for offset in self.criterion.starts]
+        # A λ that earlier, rougher sums sent to infinity might otherwise never come back.
+        lost = known.x[: len(middle)] > highest
+        return [np.where(lost, middle, known.x[: len(middle)])] if lost.any() else []
+
+    @cached_property
+    def _opening_balance(self) -> Array:
+        return self._balance(self.opening)
+
+    def _balance(self, sums: Sums) -> Array:
+        """(3, m): the least, mean and greatest log λ at which a penalty equals a column's data."""
+        ratios = np.log(sums.hessian.diagonal() / self.penalty.free)
+        valid = np.isfinite(ratios)
+        mean = ratios.sum(1, where=valid) / np.maximum(valid.sum(1), 1)
+        ratios = np.where(valid, ratios, mean[:, None])
+        return np.array([ratios.min(1, initial=np.inf), mean, ratios.max(1, initial=-np.inf)])

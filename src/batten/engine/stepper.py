@@ -1,0 +1,115 @@
+"""Moving β and ψ by sweeps, each step guarded by the true likelihood."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from batten.common import Array
+from batten.design import Bordered
+from batten.engine import jets
+from batten.engine.landscape import Landscape
+from batten.engine.sums import Sums
+from batten.engine.surface import Point
+
+_MOST_SWEEPS = 400
+_TRUSTED = 1e-3  # a step this short needs no guard, and a guard would see only rounding
+
+
+class Likelihood(Protocol):
+    def __call__(
+        self, coefficients: Array, parameters: Array, expected: bool, sensitivity: Bordered | None
+    ) -> Sums:
+        """Sweep the rows."""
+
+
+class OutOfSweepsError(Exception):
+    pass
+
+
+def length(here: Point, there: Point) -> float:
+    """From a sweep's β to the β̂ of another point on its surface, in squared standard errors.
+
+    A λ that has leapt up says nothing about the length of the step, so the lower one counts.
+    """
+    sums = here.profile.sums
+    step = there.profile.coefficients - sums.coefficients
+    penalty = np.minimum(here.profile.penalty, there.profile.penalty)
+    return float(abs(step @ sums.hessian.times(step)) + penalty @ step**2) / there.scale
+
+
+@dataclass
+class Stepper:
+    likelihood: Likelihood
+    landscape: Landscape
+    sweeps: int = 0
+
+    def sweep(self, point: Point) -> Sums:
+        return self._sweep(point.profile.coefficients, point.parameters, True, None)
+
+    def begin(self, best: Point, constant_loss: float) -> Point:
+        """The first true sweep: at the opening's answer, unless a constant does better."""
+        sums = self.sweep(best)
+        if not sums.loss[0, 0] < np.nan_to_num(constant_loss, nan=np.inf, posinf=np.inf):
+            sums = self._sweep(self.landscape.opening.coefficients, best.parameters, True, None)
+        if (here := self.landscape.surface(sums).at(best.x)) is None:
+            raise ValueError(
+                "No valid starting values were found: the link gives means outside the family's "
+                "range. Use the family's default link, keep the intercept, and check any offset."
+            )
+        return here
+
+    def advance(
+        self, here: Point, target: Point, expected: bool, drift: bool
+    ) -> tuple[Point, bool]:
+        """Sweep at the target, or as near it as the quadratic holds.
+
+        Also says whether the new surface is exact, which takes the observed Hessian and the drift.
+        """
+        old, rho = here.profile.sums, target.x[: len(target.profile.parts)]
+        step = target.profile.coefficients - old.coefficients
+        shift = target.parameters - old.parameters
+        bend = old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]
+        size, share = length(here, target) + abs(shift @ bend @ shift), 1.0
+        sensitivity = None
+        if drift and len(here.x):
+            sensitivity = self.landscape.criterion.sensitivity(target.profile)
+        while True:
+            beta, psi = old.coefficients + share * step, old.parameters + share * shift
+            sums = self._sweep(beta, psi, expected, None if expected else sensitivity)
+            # The quadratic promised this much descent. The truth may take back nearly all of it.
+            promised, error = share * (1 - share / 2) * size, _error(old, sums, target.scale)
+            if not (error < 0.98 * promised + here.noise or max(error, promised) < _TRUSTED):
+                share /= 2 if error < 10 * promised else 5
+            elif (point := self.landscape.surface(sums).at(np.append(rho, psi))) is not None:
+                return point, drift and not expected
+            else:  # the observed Hessian need not be positive definite away from the optimum
+                expected, share = True, share / 2 if expected else share
+
+    def settle(self, here: Point, target: Point) -> Point:
+        """The criterion and its gradient at the target's x, with β fitted there."""
+        x, tolerance = target.x, _TRUSTED + length(here, target) / 50 * (target is not here)
+        while True:
+            close = np.array_equal(here.x, x) and length(here, target) < tolerance
+            here, exact = self.advance(here, target, expected=False, drift=close)
+            if exact and length(here, here) < tolerance / 1000:
+                return here
+            surface = self.landscape.surface(here.profile.sums)
+            target = here if np.array_equal(here.x, x) else surface.at(x) or here
+            x = target.x
+
+    def _sweep(
+        self, coefficients: Array, parameters: Array, expected: bool, sensitivity: Bordered | None
+    ) -> Sums:
+        self.sweeps += 1
+        if self.sweeps > _MOST_SWEEPS:
+            raise OutOfSweepsError
+        return self.likelihood(coefficients, parameters, expected, sensitivity)
+
+
+def _error(old: Sums, new: Sums, scale: float) -> float:
+    """By how much the true negative log-likelihood exceeds what the old sums foretold."""
+    step, shift = new.coefficients - old.coefficients, new.parameters - old.parameters
+    slope = old.gradients[0] + shift @ old.gradients[1:] + old.hessian.times(step) / 2
+    loss = new.loss[0, 0] - jets.moved(old.loss, shift)[0, 0] - slope @ step
+    return float(loss / scale + new.normaliser[0, 0] - jets.moved(old.normaliser, shift)[0, 0])
