@@ -4,6 +4,6 @@ from batten import families
 from batten.common import BattenWarning
 from batten.entry import gam
 from batten.formula import ParametricTerm, SmoothTerm
-from batten.model import GAM
+from batten.model import GAM, compare
 
-__all__ = ["GAM", "BattenWarning", "ParametricTerm", "SmoothTerm", "families", "gam"]
+__all__ = ["GAM", "BattenWarning", "ParametricTerm", "SmoothTerm", "compare", "families", "gam"]

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from batten import inference
 from batten.common import Array
 from batten.design import Inputs
 from batten.engine import Fit
 from batten.families import Family
-from batten.inference import Effect
+from batten.inference import Effect, Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +94,15 @@ class GAM:
         """The value of the criterion that chose λ."""
         return self.solution.score
 
+    @cached_property
+    def aic(self) -> float:
+        """Akaike's criterion. Under REML and ML it allows for λ having been estimated."""
+        return inference.aic(self.solution)
+
+    def summary(self) -> Summary:
+        """The tests of parametric terms and of smooths, measures of fit, and notes on both."""
+        return inference.summarise(self.solution, self.formula)
+
     def predict(
         self, new: Any, *, type: str = "response", se: bool = False, exclude: Collection[str] = ()
     ) -> Any:
@@ -108,3 +119,16 @@ class GAM:
     @cached_property
     def _whole(self) -> Effect:
         return Effect.whole(self.solution)
+
+
+def compare(*models: GAM) -> pd.DataFrame:
+    """A row for each model: `edf`, `deviance`, `aic`, and `delta_aic` above the lowest.
+
+    Models of different rows, weights or responses are refused.
+    """
+    if not models or not all(isinstance(model, GAM) for model in models):
+        raise ValueError("Give compare one or more fitted models: compare(first, second).")
+    texts = [m.formula if isinstance(m.formula, str) else ", ".join(m.formula) for m in models]
+    if len(set(texts)) < len(texts):
+        texts = [f"{i + 1}: {texts[i]} ({model.family.name})" for i, model in enumerate(models)]
+    return inference.comparison([model.solution for model in models], texts)

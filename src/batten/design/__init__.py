@@ -12,7 +12,7 @@ from batten.design.resolve import SmoothOptions, spread, wanted, with_defaults
 from batten.design.rows import ModelRows
 from batten.design.schema import Schema
 from batten.design.serial import Serial
-from batten.design.smooth import smooth_label
+from batten.design.smooth import curved_margins, smooth_label
 from batten.design.survey import Factor, Quantity, Survey
 from batten.design.term import Term
 
@@ -39,6 +39,7 @@ __all__ = [
     "Term",
     "apart",
     "concatenate",
+    "curved_margins",
     "identified",
     "smooth_label",
     "spread",

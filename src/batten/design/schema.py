@@ -1,7 +1,7 @@
 """What the fit learnt about its variables, so that any later rows are read the same way."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -21,15 +21,17 @@ class Schema:
     variables: Mapping[Variable, Facts]
     response: Facts | None
     samples: Mapping[Variables, Array]  # a few of each smooth's distinct values, evenly by rank
+    distinct: Mapping[Variables, int] = field(default_factory=dict)  # and how many there are
 
     @classmethod
     def of(cls, survey: Survey) -> Self:
-        samples = {}
+        samples, distinct = {}, {}
         for variables in survey.distinct:
             values = survey.values(variables)
             size = min(len(values), _SAMPLE_SIZE * len(variables) ** 2)
             samples[variables] = values[np.arange(size) * (len(values) - 1) // max(size - 1, 1)]
-        return cls(survey.variables, survey.response, samples)
+            distinct[variables] = len(values)
+        return cls(survey.variables, survey.response, samples, distinct)
 
     def levels(self, variable: Variable) -> tuple[str, ...]:
         facts = self.variables[variable]

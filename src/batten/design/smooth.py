@@ -84,6 +84,10 @@ class SmoothPlan:
                 level=level,
                 penalties=np.tile(penalties, repeats),
                 held=self._held(len(penalties)),
+                k=tuple(
+                    basis.size + (margin.bs == "cc")  # whose two end knots share a function
+                    for margin, basis in zip(self._curved, self.bases, strict=True)
+                ),
             )
 
     @property

@@ -29,6 +29,7 @@ class Term:
     penalties: Array = field(default_factory=lambda: np.empty((0, 0)))  # (m, size)
     held: tuple[float, ...] = ()  # λ for each penalty, NaN where it is to be estimated
     names: tuple[str, ...] = ()  # of a parametric term's coefficients
+    k: tuple[int, ...] = ()  # of each of a smooth's bases, as a formula counts it
 
     @property
     def size(self) -> int:

@@ -14,6 +14,7 @@ from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
 from batten.families import Family, ResponseFacts
 from batten.fitting.specification import Specification
 from batten.formula import Formula, Predictor
+from batten.inference import fit_faults
 
 
 def fit_source(specification: Specification, source: Source, after_pass: Callable[[], None]) -> Fit:
@@ -44,20 +45,8 @@ def report_missing(count: float, missing: int) -> None:
 
 
 def report_faults(fit: Fit) -> None:
-    if dropped := fit.design.dropped:
-        shown = ", ".join(dropped[:10]) + (", ..." if len(dropped) > 10 else "")
-        warn(f"Left out, since they are constant or other terms determine them: {shown}.")
-    if fit.separated:
-        warn(
-            "There is separation: some terms predict the response perfectly, so their "
-            "coefficients have no finite estimate and their standard errors mean nothing. Remove "
-            "those terms, merge sparse levels, or penalise them with select=True or bs='re'."
-        )
-    elif not fit.converged:
-        warn(
-            f"The fit did not converge in {fit.sweeps} sweeps, so its results may be wrong. Try "
-            "the family's default link or fewer terms, and look for extreme values."
-        )
+    for fault, remedy in fit_faults(fit):
+        warn(f"{fault} {remedy}")
 
 
 def prepared(specification: Specification, survey: Survey) -> tuple[Formula, Family, ResponseFacts]:
