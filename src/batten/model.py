@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from batten import inference
 from batten.common import Array
-from batten.design import Inputs
+from batten.data import Batches
+from batten.design import Frame, Inputs
 from batten.engine import Fit
 from batten.families import Family
 from batten.inference import Effect, Summary
@@ -112,6 +114,118 @@ class GAM:
         is the named tuple `(values, se)`. `exclude` lists the labels of terms to leave out.
         """
         return inference.predict(self._effect(exclude), self.inputs.open(new), type, bool(se))
+
+    def confidence_intervals(
+        self, new: Any, level: float = 0.95, *, exclude: Collection[str] = ()
+    ) -> Array:
+        """(n, 2): the limits for the mean of each row of `new`, on the scale of the response."""
+        effect = self._effect(exclude)
+        return inference.confidence_intervals(effect, self._frames(effect, new), level)
+
+    def prediction_intervals(
+        self, new: Any, level: float = 0.95, *, weights: Any = None, exclude: Collection[str] = ()
+    ) -> Array:
+        """(n, 2): the limits for a new observation in each row, on the scale of the response.
+
+        They allow for the noise, for the uncertainty of the coefficients, and for a random
+        effect's variance at a level that the fit never saw. `weights` are the rows' weights or
+        trials: a column's name, an array or one number. Unset, they come from the fit's columns.
+        """
+        effect = self._effect(exclude)
+        frames = inference.weighted(effect, self.inputs, new, weights)
+        return inference.prediction_intervals(effect, frames, level)
+
+    def sample(
+        self,
+        new: Any,
+        n: int,
+        *,
+        seed: Any = None,
+        kind: str = "mean",
+        weights: Any = None,
+        exclude: Collection[str] = (),
+    ) -> Array:
+        """(rows, n): posterior draws of the "mean" of each row, or of a new "response".
+
+        A column is one draw of the coefficients. For classes, the mean is (rows, n, classes) and
+        a response is a position in `family.classes`. `weights` is as in `prediction_intervals`.
+        """
+        if kind not in ("mean", "response"):
+            raise ValueError(f"kind must be 'mean' or 'response', not {kind!r}.")
+        effect = self._effect(exclude)
+        if kind == "mean":
+            return inference.sample(effect, self._frames(effect, new), n, seed, noisy=False)
+        frames = inference.weighted(effect, self.inputs, new, weights)
+        return inference.sample(effect, frames, n, seed, noisy=True)
+
+    def residuals(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        type: str = "deviance",
+        weights: Any = None,
+        seed: Any = 0,
+    ) -> Array:
+        """A residual for each row, and NaN for rows that a fit would leave out.
+
+        `type` is "deviance", "response", "pearson" or "quantile". Quantile residuals are standard
+        normal if the model is right; for counts they are randomised, by `seed`.
+        """
+        frames = inference.observed(self._whole, self.inputs, data, y, weights)
+        return inference.residuals(self._whole, frames, type, seed)
+
+    def partial_dependence(
+        self,
+        term: str,
+        *,
+        simultaneous: bool = False,
+        level: float = 0.95,
+        at: Any = None,
+        n: int | None = None,
+    ) -> pd.DataFrame:
+        """One term's effect on the link: its variables, `estimate`, `se`, `lower` and `upper`.
+
+        `term` is a label such as "s(x)"; for a smooth with a factor `by`, that gives all levels.
+        The rows are `at`, which is values or a table, or else a grid of `n` points along each
+        numeric variable. A `simultaneous` band holds for all rows at once.
+
+        `se` is that of `predict(type="terms")`. The band of a smooth that sums to zero is a little
+        wider than `se` implies, since it includes the uncertainty of the overall level.
+        """
+        terms = inference.find_terms(self.solution.design, term)
+        rows = inference.term_grid(self.solution.design, terms, at, n)
+        return inference.term_table(
+            self.solution, terms, rows, level=level, simultaneous=simultaneous
+        )
+
+    def derivative(
+        self,
+        term: str,
+        *,
+        order: int = 1,
+        simultaneous: bool = False,
+        level: float = 0.95,
+        at: Any = None,
+        n: int | None = None,
+        along: str | None = None,
+    ) -> pd.DataFrame:
+        """A term's exact derivative, with the arguments and columns of `partial_dependence`.
+
+        `along` names the variable, if the term has several. The unit of a time is a day.
+        """
+        if not isinstance(order, Integral) or order < 1:
+            raise ValueError(f"order must be a whole number, 1 or more, not {order!r}.")
+        fit = self.solution
+        terms = inference.find_terms(fit.design, term)
+        rows = inference.term_grid(fit.design, terms, at, n)
+        return inference.term_table(
+            fit, terms, rows, level=level, simultaneous=simultaneous, order=order, along=along
+        )
+
+    def _frames(self, effect: Effect, new: Any) -> Batches[Frame]:
+        schema = self.solution.design.schema
+        return self.inputs.open(new).frames(effect.reader, schema, effect.fixed)
 
     def _effect(self, exclude: Collection[str]) -> Effect:
         return self._whole.without(exclude) if exclude else self._whole

@@ -4,7 +4,7 @@ from batten.design.bordered import Bordered, Inverse
 from batten.design.design import Design, Placed
 from batten.design.frame import Frame, concatenate
 from batten.design.identify import identified
-from batten.design.inputs import Inputs, NewData, RowWise, apart, weights_apart
+from batten.design.inputs import Inputs, NewData, RowWise, apart, is_apart, weights_apart
 from batten.design.layout import Layout
 from batten.design.plan import Plan
 from batten.design.reader import Reader, Response
@@ -41,6 +41,7 @@ __all__ = [
     "concatenate",
     "curved_margins",
     "identified",
+    "is_apart",
     "smooth_label",
     "spread",
     "wanted",

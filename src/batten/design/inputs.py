@@ -34,6 +34,10 @@ def weights_apart(weights: Any) -> tuple[Variable | None, dict[str, Any]]:
     return replace(column_variable(WEIGHTS_APART), text="weights"), {WEIGHTS_APART: weights}
 
 
+def is_apart(variable: Variable) -> bool:
+    return variable.expression.column in (*APART, WEIGHTS_APART)
+
+
 @dataclass(frozen=True)
 class Inputs:
     """The shape of the data that a model was fitted to."""

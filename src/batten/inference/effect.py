@@ -17,6 +17,7 @@ class Effect:
     fit: Fit
     terms: tuple[Placed, ...]
     offsets: tuple[tuple[Variable, ...], ...]
+    layout: Layout | None = None  # in place of the design's own, for a derivative
 
     @classmethod
     def whole(cls, fit: Fit) -> "Effect":
@@ -92,7 +93,7 @@ class Effect:
 
     @cached_property
     def _layout(self) -> Layout:
-        layout = self.fit.design.layout
+        layout = self.layout or self.fit.design.layout
         return layout if self.offsets == layout.offsets else replace(layout, offsets=self.offsets)
 
     @cached_property

@@ -1,0 +1,147 @@
+"""Intervals for the mean and for new observations, and draws of both."""
+
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from batten.common import Array
+from batten.data import Batches
+from batten.design import Frame, RowWise
+from batten.families import Family
+from batten.inference.effect import Effect
+from batten.inference.freedom import residual_df
+from batten.inference.observed import weights_of
+from batten.inference.partial import tail_share
+
+MOST_DRAWS = 10**9  # of coefficients, over all samples
+_NEGLIGIBLE = 1e-3  # the variance that the parameters add, against the noise's
+_LEANINGS = (0.5, 1.25)  # skewed noise moves the best split between the two by about this much
+_STEP = 1e-5
+
+
+def confidence_intervals(effect: Effect, frames: Batches[Frame], level: float) -> Array:
+    function = partial(_confidence, effect, -special.ndtri(tail_share(level)))
+    return RowWise(function, effect.fit.design.layout.piece_rows).over(frames)
+
+
+def prediction_intervals(effect: Effect, frames: Batches[Frame], level: float) -> Array:
+    function = partial(_prediction, effect, tail_share(level))
+    return RowWise(function, effect.fit.design.layout.piece_rows).over(frames)
+
+
+def sample(effect: Effect, frames: Batches[Frame], n: int, seed: Any, noisy: bool) -> Array:
+    """Draws of the mean or, if `noisy`, of new observations."""
+    fit, rng = effect.fit, np.random.default_rng(seed)
+    if not (isinstance(n, Integral) and 1 <= n <= MOST_DRAWS // fit.design.size):
+        most = MOST_DRAWS // fit.design.size
+        raise ValueError(f"n is the number of draws, from 1 to {most:,}, not {n!r}.")
+    root, tail = fit.inverse.root(), fit.inverse.tail
+    errors = root @ rng.standard_normal((root.shape[1], n))
+    errors[root.shape[1] :] += rng.standard_normal((len(tail), n)) / np.sqrt(tail[:, None])
+    function = partial(_drawn, effect, fit.coefficients[:, None] + np.sqrt(fit.scale) * errors)
+    # Noise is drawn here in one run, so that it does not depend on the chunks.
+    table = RowWise(function, fit.design.layout.piece_rows).over(frames)
+    usable = ~np.isnan(table[:, 0, 0])
+    weights, unseen, draws = table[usable, 0, 0], table[usable, :, 1].T, table[usable, :, 2:].T
+
+    def one(eta: Array) -> Array:
+        if not noisy:
+            return fit.family.response(eta) if fit.family.labelled else fit.family.moments(eta)[0]
+        if unseen.any():
+            eta = eta + np.sqrt(unseen) * rng.standard_normal(eta.shape)
+        return fit.family.sample(eta, weights, fit.scale, rng)
+
+    values = np.stack([one(eta) for eta in draws], axis=1)
+    result = np.full((len(usable), *values.shape[1:]), np.nan)
+    result[usable] = values
+    return result
+
+
+def _drawn(effect: Effect, coefficients: Array, frame: Frame) -> Array:
+    """(n, K, 2 + draws): the weight, the variance of unseen levels, and eta."""
+    unseen = _unseen_variance(effect, frame)
+    weights = np.broadcast_to(weights_of(frame), unseen.shape)
+    return np.dstack([weights, unseen, effect.draws(frame, coefficients)]).swapaxes(0, 1)
+
+
+def _confidence(effect: Effect, reach: float, frame: Frame) -> Array:
+    eta, covariance = effect.eta(frame, covariance=True)
+    assert covariance is not None
+    margin = reach * np.sqrt(np.maximum(covariance.diagonal().T, 0))
+    return effect.fit.family.mean_interval(eta - margin, eta + margin)
+
+
+def _prediction(effect: Effect, tail: float, frame: Frame) -> Array:
+    fit, weights = effect.fit, weights_of(frame)
+    eta, covariance = effect.eta(frame, covariance=True)
+    assert covariance is not None
+    covariance[np.diag_indices(len(eta))] += _unseen_variance(effect, frame)
+    reach = -float(special.stdtrit(residual_df(fit), tail))
+    if fit.family.quadratic:
+        margin = reach * np.sqrt(covariance[0, 0] + fit.scale / weights)
+        return np.column_stack([eta[0] - margin, eta[0] + margin])
+    ends = [_quantile(fit.family, fit.scale, eta, covariance, weights, z) for z in (-reach, reach)]
+    return np.column_stack(ends)
+
+
+@np.errstate(all="ignore")
+def _quantile(
+    family: Family, scale: float, eta: Array, covariance: Array, weights: Array, z: float
+) -> Array:
+    """The quantile of a new y at the normal score z, when eta is uncertain too.
+
+    It is the most extreme y that the error of eta and the normal score of the noise can reach
+    while their joint length is z (Hasofer and Lind, 1974). That is exact when either dominates,
+    and for normal noise, and it takes a few quantiles where an integral would take hundreds.
+    """
+    result = family.distribution(eta, weights, scale).ppf(special.ndtr(z))
+    direction, ratio = _pull(family, scale, eta, covariance, weights, z)
+    rows = np.flatnonzero(ratio**2 > _NEGLIGIBLE)
+    eta, covariance, weights = eta[:, rows], covariance[:, :, rows], weights[rows]
+    moved = eta + z * direction[:, rows] * np.sin(np.arctan(ratio[rows]))
+    direction, ratio = _pull(family, scale, moved, covariance, weights, z)
+    for leaning in _LEANINGS if rows.size else ():
+        angle = np.arctan(leaning * ratio)
+        law = family.distribution(eta + z * direction * np.sin(angle), weights, scale)
+        outermost = np.fmax if z > 0 else np.fmin
+        result[rows] = outermost(result[rows], law.ppf(special.ndtr(z * np.cos(angle))))
+    return result
+
+
+def _pull(
+    family: Family, scale: float, eta: Array, covariance: Array, weights: Array, z: float
+) -> tuple[Array, Array]:
+    """The error of eta, one sd long, that moves y most, and that move against the noise's sd.
+
+    The first predictor moves y through the mean, and any other through the spread.
+    """
+    mean, variance = family.moments(eta)
+    slopes = np.empty_like(eta)
+    for k, step in enumerate(_STEP * np.eye(len(eta))):
+        new_mean, new_variance = family.moments(eta + step[:, None])
+        slopes[k] = (z * (new_variance**0.5 - variance**0.5) if k else new_mean - mean) / _STEP
+    pull = np.einsum("abn,bn->an", covariance, slopes)
+    move = np.sqrt(np.vecdot(pull, slopes, axis=0))
+    return pull / move, move / np.sqrt(scale * variance / weights)
+
+
+def _unseen_variance(effect: Effect, frame: Frame) -> Array:
+    """(K, n): the prior variance of each random effect, in rows whose level the fit never saw."""
+    fit = effect.fit
+    variance = np.zeros((fit.family.predictors, frame.size))
+    for term, _, columns in effect.terms:
+        penalty = fit.penalty[columns][: term.transform.shape[1]]
+        if term.kind != "random" or not penalty.all():
+            continue
+        assert term.smooth is not None
+        block = fit.design.layout.blocks[term.block]
+        unseen = np.any([frame.codes(variable) < 0 for variable, _ in block.factors], axis=0)
+        if term.smooth.by and term.level is not None:
+            unseen &= frame.codes(term.smooth.by) == term.level
+        one_level = replace(block, factors=()).dense(frame.where(unseen)) @ term.transform
+        variance[term.predictor, unseen] += one_level**2 @ (fit.scale / penalty)
+    return variance

@@ -1,0 +1,160 @@
+"""A term's effect and its derivatives, with pointwise or simultaneous bands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from batten.common import Array
+from batten.data import Numbers
+from batten.design import Frame, Placed, Quantity, RowWise, Term
+from batten.engine import Fit
+from batten.formula import Variable
+from batten.inference.effect import Effect
+from batten.inference.grid import shown
+from batten.smooths import Functions
+
+_DRAWS, _BATCHES = 1000, 10
+_MOST_SIMULATED = 3_000_000  # rows × coefficients
+_MOST_SIMULATED_ROWS = 20_000
+
+
+def tail_share(level: float) -> float:
+    """The chance on each side of an interval."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return (1 - float(level)) / 2
+
+
+def term_table(
+    fit: Fit,
+    terms: Sequence[Placed],
+    rows: Frame,
+    *,
+    level: float = 0.95,
+    simultaneous: bool = False,
+    order: int = 0,
+    along: str | None = None,
+) -> pd.DataFrame:
+    """The term's variables, `estimate`, `se`, `lower` and `upper`, on the scale of the link.
+
+    `terms` come from `find_terms` and `rows` from `term_grid`. An `order` above 0 gives the
+    derivative in the variable named `along`.
+    """
+    term, tail = terms[0].term, tail_share(level)
+    effect, at, factor = Effect.of(fit, terms), rows, 1.0
+    if order:
+        effect, at, factor = _differentiated(effect, rows, _variable(fit, term, along), order)
+
+    def moments(piece: Frame) -> Array:
+        (eta, covariance), k = effect.eta(piece, covariance=True), term.predictor
+        assert covariance is not None
+        return np.column_stack([eta[k], np.maximum(covariance[k, k], 0)])
+
+    estimate, variance = RowWise(moments, fit.design.layout.piece_rows)(at).T
+    height = 0.0 if order else _height_variance(fit, term)
+    reach = _simultaneous(effect, at, height, tail) if simultaneous else -ndtri(tail)
+    margin = reach * np.sqrt(variance + height)
+    values = np.column_stack([estimate, np.sqrt(variance), estimate - margin, estimate + margin])
+    variables = [v for v in rows.columns if v in term.variables or term.level is not None]
+    places = pd.DataFrame({v.text: shown(fit.design, rows, v) for v in variables})
+    results = pd.DataFrame(factor * values, columns=["estimate", "se", "lower", "upper"])
+    return places.join(results, lsuffix="_")
+
+
+def _height_variance(fit: Fit, term: Term) -> float:
+    """That of the predictor's overall level, for the band of a smooth that sums to zero.
+
+    Without it, the band of a nearly straight smooth pinches to nothing where the estimate crosses
+    zero, and covers far too seldom (Marra and Wood, 2012).
+    """
+    smooth = term.smooth
+    if smooth is None or term.kind != "smooth" or smooth.margins[0].bs == "sz":
+        return 0.0
+    if smooth.by is not None and term.level is None:
+        return 0.0
+    intercept = fit.design.intercepts(np.eye(fit.family.predictors)[term.predictor])
+    information = float(intercept @ fit.information.diagonal())
+    return fit.scale / information if information > 0 else 0.0
+
+
+def _simultaneous(effect: Effect, rows: Frame, height: float, tail: float) -> float:
+    """The number of standard errors within which all rows lie at once.
+
+    It is simulated from the posterior. Šidák's bound serves for a very large table, and for the
+    levels of a random effect, for which it is all but exact.
+    """
+    fit, term = effect.fit, effect.terms[0].term
+    bound = float(-ndtri((1 - (1 - 2 * tail) ** (1 / max(rows.size, 1))) / 2))
+    own = np.flatnonzero(effect.kept)
+    is_large = rows.size * len(own) > _MOST_SIMULATED or rows.size > _MOST_SIMULATED_ROWS
+    if is_large or not rows.size or (term.kind == "random" and not term.k):
+        return bound
+    own = np.union1d(own, fit.design.centring.mixed)
+    values, vectors = np.linalg.eigh(fit.scale * fit.inverse.entries.dense[np.ix_(own, own)])
+    root = np.zeros((fit.design.size, len(own)))
+    root[own] = vectors * np.sqrt(np.maximum(values, 0))
+    errors = effect.draws(rows, root)[term.predictor]
+    errors = np.column_stack([errors, np.full(rows.size, np.sqrt(height))])
+    errors /= np.maximum(np.linalg.norm(errors, axis=1, keepdims=True), 1e-300)
+    rng, shape = np.random.default_rng(0), (len(own) + 1, _DRAWS)
+    largest = [abs(errors @ rng.standard_normal(shape)).max(axis=0) for _ in range(_BATCHES)]
+    return float(np.clip(np.quantile(largest, 1 - 2 * tail), -ndtri(tail), bound))
+
+
+@dataclass(frozen=True)
+class _Derivatives:
+    functions: Functions
+    order: int
+
+    @property
+    def size(self) -> int:
+        return self.functions.size
+
+    def values(self, x: Array, derivative: int = 0) -> Array:
+        return self.functions.values(x, self.order + derivative)
+
+
+def _variable(fit: Fit, term: Term, along: str | None) -> Variable:
+    numeric = {v.text: v for v in term.variables if not fit.design.schema.levels(v)}
+    if not numeric:
+        raise ValueError(
+            f"{term.label} has no numeric variable, so it has no derivative. "
+            "Use partial_dependence for the effect of each level."
+        )
+    if along is None and len(numeric) == 1:
+        return next(iter(numeric.values()))
+    if str(along) not in numeric:
+        choices = " or ".join(f"along={text!r}" for text in numeric)
+        raise ValueError(f"Say in which variable to differentiate {term.label}: {choices}.")
+    return numeric[str(along)]
+
+
+def _differentiated(
+    effect: Effect, rows: Frame, variable: Variable, order: int
+) -> tuple[Effect, Frame, float]:
+    """An effect, rows and a factor, which together give the derivative."""
+    design, term = effect.fit.design, effect.terms[0].term
+    block = design.layout.blocks[term.block]
+    if any(variable == line for line, _ in block.multipliers):
+        # A line passes through zero. Its slope is read off within the data, where no digit is lost.
+        facts = design.schema.variables[variable]
+        assert isinstance(facts, Quantity)
+        far = max(facts.highest, -facts.lowest) or 1.0
+        columns = {**rows.columns, variable: Numbers(np.full(rows.size, far))}
+        return effect, replace(rows, columns=columns), (order == 1) / far
+    if not any(curve.variables == (variable,) for curve in block.curves):
+        raise ValueError(
+            f"{term.label} is a thin plate in several variables, for which derivatives are not "
+            "available. Fit it with te() instead."
+        )
+    curves = tuple(
+        replace(c, functions=_Derivatives(c.functions, order)) if variable in c.variables else c
+        for c in block.curves
+    )
+    blocks = list(design.layout.blocks)
+    blocks[term.block] = replace(block, curves=curves)
+    return replace(effect, layout=replace(design.layout, blocks=tuple(blocks))), rows, 1.0
