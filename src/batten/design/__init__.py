@@ -2,11 +2,12 @@
 
 from batten.design.bordered import Bordered, Inverse
 from batten.design.design import Design, Placed
+from batten.design.distinct import Distinct
 from batten.design.frame import Frame, concatenate
 from batten.design.identify import identified
 from batten.design.inputs import Inputs, NewData, RowWise, apart, is_apart, weights_apart
-from batten.design.layout import Layout
-from batten.design.plan import Plan
+from batten.design.layout import Block, Curve, Layout
+from batten.design.plan import MOST_COEFFICIENTS, Plan
 from batten.design.reader import Reader, Response
 from batten.design.resolve import SmoothOptions, spread, wanted, with_defaults
 from batten.design.rows import ModelRows
@@ -17,8 +18,12 @@ from batten.design.survey import Factor, Quantity, Survey
 from batten.design.term import Term
 
 __all__ = [
+    "MOST_COEFFICIENTS",
+    "Block",
     "Bordered",
+    "Curve",
     "Design",
+    "Distinct",
     "Factor",
     "Frame",
     "Inputs",

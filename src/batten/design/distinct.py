@@ -23,9 +23,9 @@ class Distinct:
     halvings: int = 0
 
     @classmethod
-    def of(cls, values: Array, halvings: int = 0) -> Self:
+    def of(cls, values: Array, halvings: int = 0, most: int = MOST_VALUES) -> Self:
         if values.ndim == 1:
-            values, most = np.sort(values), MOST_VALUES
+            values = np.sort(values)
             repeated = values[1:] == values[:-1]
             if repeated.any():
                 values = values[np.append(True, ~repeated)]

@@ -11,6 +11,7 @@ from batten.data import Batches, Chunk, Source, in_parallel, is_path, open_sourc
 from batten.design.frame import Frame
 from batten.design.reader import Reader
 from batten.design.schema import Schema
+from batten.design.serial import Serial
 from batten.formula import Variable, column_variable
 
 # The names under which arrays that are given apart from the data join it.
@@ -47,6 +48,7 @@ class Inputs:
     positional: bool
     response: tuple[Variable, ...]
     weights: Variable | None
+    serial: Serial | None = None
 
     def open(self, data: Any, extra: Mapping[str, Any] | None = None) -> "NewData":
         """Tables are matched by name, and arrays by position."""

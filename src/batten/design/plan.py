@@ -1,6 +1,6 @@
 """From a formula and a survey to a layout, and from the layout's first sums to a design."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +14,7 @@ from batten.design.smooth import SmoothPlan, smooth_label
 from batten.design.survey import Survey
 from batten.design.term import Term
 from batten.formula import Formula, Smooth
+from batten.smooths import Basis, Request
 
 MOST_COEFFICIENTS = 10_000  # beside those of the one largest random effect
 MOST_BORDER = 200_000_000  # that effect's levels times the other coefficients
@@ -21,6 +22,8 @@ MOST_BORDER = 200_000_000  # that effect's levels times the other coefficients
 # A random effect is worth eliminating from this many levels. The kernels then serve even a few
 # rows, so a small fit, which should not wait for the compiler, holds out for longer.
 _TAIL_LEVELS, _SMALL_FIT_TAIL_LEVELS = 64, 501
+
+Builder = Callable[[Smooth, Sequence[tuple[str, Request]]], tuple[Basis, ...]]
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,19 @@ class Plan:
 
     @classmethod
     def of(
-        cls, formula: Formula, survey: Survey, options: SmoothOptions, tail: bool = True
+        cls,
+        formula: Formula,
+        survey: Survey,
+        options: SmoothOptions,
+        tail: bool = True,
+        build: Builder = build_bases,
     ) -> Self:
         """`tail` allows the largest random effect to be the layout's tail."""
         schema = Schema.of(survey)
         predictors = tuple(decided(p, survey, options) for p in formula.predictors)
         formula = replace(formula, predictors=predictors)
         parametric = [ParametricPlan(p, index, schema) for index, p in enumerate(predictors)]
-        smooths = list(_smooth_plans(formula, survey, schema, options))
+        smooths = list(_smooth_plans(formula, survey, schema, options, build))
         least = _TAIL_LEVELS if survey.count > SMALL_ROWS else _SMALL_FIT_TAIL_LEVELS
         large = [plan for plan in smooths if tail and plan.is_diagonal and plan.size >= least]
         largest = max(large, key=lambda plan: plan.size, default=None)
@@ -102,7 +110,7 @@ class Plan:
 
 
 def _smooth_plans(
-    formula: Formula, survey: Survey, schema: Schema, options: SmoothOptions
+    formula: Formula, survey: Survey, schema: Schema, options: SmoothOptions, build: Builder
 ) -> Iterator[SmoothPlan]:
     smooths = [(index, s) for index, p in enumerate(formula.predictors) for s in p.smooths]
 
@@ -113,7 +121,7 @@ def _smooth_plans(
     labels = [smooth_label(smooth, index) for index, smooth in smooths]
     _refuse_above_limit(list(zip(labels, map(requested_size, wanted), strict=True)))
     for (index, smooth), found in zip(smooths, wanted, strict=True):
-        yield SmoothPlan(smooth, index, build_bases(smooth, found), schema, options.select)
+        yield SmoothPlan(smooth, index, build(smooth, found), schema, options.select)
 
 
 def _check_size(

@@ -158,8 +158,10 @@ class SmoothPlan:
         (basis,) = self.bases
         coordinates, diagonals = diagonalise(basis.penalty)
         transform, wiggly = basis.coordinates @ coordinates, diagonals.any(axis=0)
+        if wiggly.all():
+            return transform, diagonals, prod(self._level_counts)
         # Over the data the three parts must not overlap, or their variances would be confounded.
-        sample = basis.functions.values(self._sample_points()) @ transform
+        sample = basis.functions.values(self.schema.samples[self._curved[0].variables]) @ transform
         null, root = np.linalg.qr(sample[:, ~wiggly] / np.sqrt(len(sample)))
         constant = null.sum(axis=0)
         rotation = np.column_stack([constant / np.linalg.norm(constant), complement(constant)])
@@ -169,16 +171,19 @@ class SmoothPlan:
         penalties = np.vstack([diagonals, np.eye(basis.size)[~wiggly]])
         return transform, penalties, prod(self._level_counts)
 
-    def _sample_points(self) -> Array:
-        return self.schema.samples[self._curved[0].variables]
-
     def _deviations(self, totals: Sequence[Array]) -> tuple[Array, Array, int]:
         """A curve for each level, such that the curves sum to zero over each factor."""
         (basis,) = self.bases
         coordinates, diagonals = diagonalise(basis.penalty)
+        curve, wiggly = basis.coordinates @ coordinates, diagonals.any(axis=0)
         contrasts = reduce(np.kron, [complement(np.ones(count)) for count in self._level_counts])
-        transform = np.kron(contrasts, basis.coordinates @ coordinates)
-        return transform, np.tile(diagonals, contrasts.shape[1]), 1
+        if contrasts.shape[1] < 2 or self.smooth.id is not None or self.smooth.fx:
+            return np.kron(contrasts, curve), np.tile(diagonals, contrasts.shape[1]), 1
+        # For a λ of its own, each level's wiggles are a curve of its own less the mean of them all.
+        wiggles = np.kron(contrasts @ contrasts.T, curve[:, wiggly])
+        transform = np.hstack([wiggles, np.kron(contrasts, curve[:, ~wiggly])])
+        penalties = np.kron(np.eye(len(contrasts)), diagonals[:, wiggly])
+        return transform, np.pad(penalties, [(0, 0), (0, transform.shape[1] - wiggles.shape[1])]), 1
 
 
 def curved_margins(smooth: Smooth, schema: Schema) -> list[Margin]:

@@ -32,6 +32,7 @@ class Quantity:
     highest: float
     is_time: bool = False
     zone: str | None = None
+    whole: bool = False  # whether all values are whole numbers
 
     def __add__(self, other: Self) -> Self:
         total = self.total_weight + other.total_weight
@@ -43,6 +44,7 @@ class Quantity:
             variance=(1 - share) * (self.variance + share * gap**2) + share * other.variance,
             lowest=min(self.lowest, other.lowest),
             highest=max(self.highest, other.highest),
+            whole=self.whole and other.whole,
         )
 
 
@@ -94,7 +96,7 @@ class Survey:
         numeric = [key for key in spread if all(isinstance(variables[v], Quantity) for v in key)]
         run = in_parallel if frame.size >= _WORTH_THREADS else map
         distinct = dict(zip(numeric, run(Distinct.of, map(frame.points, numeric)), strict=True))
-        response = None if frame.y is None else _facts(frame.y, frame.weights, spread=True)
+        response = None if frame.y is None else _facts(frame.y, frame.weights, fully=True)
         return cls(frame.size, missing, variables, distinct, response)
 
     def __add__(self, other: Self) -> Self:
@@ -120,30 +122,32 @@ class Survey:
     def response_facts(self, name: str) -> ResponseFacts:
         y = self.response
         if isinstance(y, Quantity):
-            return ResponseFacts(name, self.count, y.mean, y.variance**0.5, y.lowest, y.highest)
+            return ResponseFacts(
+                name, self.count, y.mean, y.variance**0.5, y.lowest, y.highest, whole=y.whole
+            )
         assert y is not None
         counts = np.array([y.counts[level] for level in y.levels])
-        codes = _quantity(np.arange(len(counts), dtype=float), counts, spread=True)
+        codes = _quantity(np.arange(len(counts), dtype=float), counts, fully=True)
         shares = tuple((counts / counts.sum()).tolist())
         return ResponseFacts(
             name, self.count, codes.mean, codes.variance**0.5, 0, codes.highest, y.levels, shares
         )
 
 
-def _facts(column: Column, weights: Array | None = None, spread: bool = False) -> Facts:
+def _facts(column: Column, weights: Array | None = None, fully: bool = False) -> Facts:
     if isinstance(column, Labels):
         counts = np.bincount(column.codes, weights, len(column.levels)).tolist()
         return Factor(
             dict(zip(column.levels, counts, strict=True)), column.declared, column.ordered
         )
-    quantity = _quantity(column.values, weights, spread)
+    quantity = _quantity(column.values, weights, fully)
     if isinstance(column, Times):
         return replace(quantity, is_time=True, zone=column.zone)
     return quantity
 
 
-def _quantity(values: Array, weights: Array | None, spread: bool) -> Quantity:
-    """The variance is worked out only if its `spread` is asked for."""
+def _quantity(values: Array, weights: Array | None, fully: bool) -> Quantity:
+    """Only a response is described `fully`, with its variance and whether it is whole."""
     total = len(values) if weights is None else float(weights.sum())
 
     def average(of: Array) -> float:
@@ -151,7 +155,10 @@ def _quantity(values: Array, weights: Array | None, spread: bool) -> Quantity:
 
     lowest, highest = float(values.min()), float(values.max())
     mean = min(max(average(values), lowest), highest)
-    return Quantity(total, mean, average((values - mean) ** 2) if spread else 0.0, lowest, highest)
+    if not fully:
+        return Quantity(total, mean, 0.0, lowest, highest)
+    whole = lowest.is_integer() and highest.is_integer() and np.array_equal(values, values.round())
+    return Quantity(total, mean, average((values - mean) ** 2), lowest, highest, whole=whole)
 
 
 def _joined(name: str, first: Facts, second: Facts) -> Facts:

@@ -1,17 +1,29 @@
 """Sweeps over the rows, and the search for β, λ and the family's parameters."""
 
+from batten.engine import jets
 from batten.engine.criteria import Criterion, choose_criterion
 from batten.engine.fit import Fit
 from batten.engine.fitter import Smoothing, Sweeper, fit_plan
 from batten.engine.observations import Observations, observe
+from batten.engine.sums import RawSums, add
+from batten.engine.sweep import Closing, ClosingSweep, Opening, OpeningSweep, Sweep, Totals
 
 __all__ = [
+    "Closing",
+    "ClosingSweep",
     "Criterion",
     "Fit",
     "Observations",
+    "Opening",
+    "OpeningSweep",
+    "RawSums",
     "Smoothing",
+    "Sweep",
     "Sweeper",
+    "Totals",
+    "add",
     "choose_criterion",
     "fit_plan",
+    "jets",
     "observe",
 ]

@@ -24,6 +24,7 @@ from batten.families import Family, ResponseFacts
 T = TypeVar("T")
 
 _RIDGE = 1e-14
+_FLOOR = 1e-22  # of the null model's loss
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,21 @@ def fit_plan(
     sweeper: Sweeper,
     smoothing: Smoothing,
     constant: Array,
+    earlier: Fit | None = None,
 ) -> Fit:
-    """`constant` holds the intercepts of the null model, one for each predictor."""
+    """`constant` holds the intercepts of the null model, one for each predictor.
+
+    The search starts from an `earlier` fit of the same plan, if there is one.
+    """
     opening = sweeper.opening(OpeningSweep(plan.layout, family, facts, plan.intercepts(constant)))
     design, sums = _opened(plan.design(opening.totals), opening, constant, smoothing)
-    solution, search = _solved(design, sums, opening.loss, family, sweeper, smoothing)
+    search, solution = _search(design, sums, opening.loss, family, sweeper, smoothing), None
+    if family.quadratic:
+        solution = search.quadratic()
+    elif earlier is not None and earlier.design.size == design.size:
+        rho = np.log(earlier.smoothing_params[earlier.estimated])
+        solution = search.resumed(earlier.coefficients, rho)
+    solution = solution or search.general(opening.loss)
     return _finished(design, solution, search, family, sweeper, smoothing)
 
 
@@ -108,25 +119,27 @@ def _held(design: Design, smoothing: Smoothing) -> Array:
     return penalties.held if smoothing.held is None else smoothing.held
 
 
-def _solved(
+def _search(
     design: Design,
     opening: Sums,
-    constant_loss: float,
+    null_loss: float,
     family: Family,
     sweeper: Sweeper,
     smoothing: Smoothing,
-) -> tuple[Solution, Search]:
+) -> Search:
     held, diagonals = _held(design, smoothing), design.penalties.diagonals
     free, criterion = np.isnan(held), smoothing.criterion
     ridge = _RIDGE * opening.hessian.diagonal()
-    penalty = Penalty(diagonals[free], held[~free] @ diagonals[~free], design.constraints, ridge)
+    floor = _FLOOR * null_loss if family.has_scale and np.isfinite(null_loss) else 0.0
+    penalty = Penalty(
+        diagonals[free], held[~free] @ diagonals[~free], design.constraints, ridge, floor
+    )
     scale_limits = np.tile([[-np.inf], [np.inf]], int(criterion.estimates_scale))
     lambda_limits = np.tile(np.log(smoothing.bounds)[:, None], int(free.sum()))
     limits = np.hstack([lambda_limits, family.bounds, scale_limits])
     opening = opening.with_parameters(np.append(family.parameters, np.zeros(scale_limits.shape[1])))
     landscape = Landscape(penalty, criterion, opening, limits)
-    search = Search(landscape, Stepper(_likelihood(design, family, sweeper), landscape))
-    return search.quadratic() if family.quadratic else search.general(constant_loss), search
+    return Search(landscape, Stepper(_likelihood(design, family, sweeper), landscape))
 
 
 def _likelihood(design: Design, family: Family, sweeper: Sweeper) -> Likelihood:
@@ -158,9 +171,13 @@ def _finished(
 ) -> Fit:
     point, criterion = solution.point, smoothing.criterion
     profile, m = point.profile, len(search.landscape.penalty.free)
-    sums, beta = profile.sums, profile.coefficients
+    # An unfinished search ends where it last swept: its next step may leave the link's range.
+    sums = profile.sums
+    beta = profile.coefficients if solution.converged else sums.coefficients
     family = family.with_parameters(point.x[m : m + len(family.parameters)])
-    loss = max(float(profile.penalised_loss[0, 0] - profile.penalty @ beta**2 / 2), 0.0)
+    loss = max(
+        float(profile.penalised_loss[0, 0] - profile.penalty @ profile.coefficients**2 / 2), 0.0
+    )
     # The likelihood takes the scale that maximises it: for a Gaussian, the deviance over n.
     scale = point.scale / criterion.scale(profile) * 2 * loss / sums.count
     scale = max(scale, np.finfo(float).tiny) if family.has_scale else 1.0

@@ -19,6 +19,7 @@ class Penalty:
     held: Array  # (p,)
     constraints: Array  # (c, p)
     ridge: Array  # (p,): damps steps in directions that the data has stopped determining
+    floor: float  # added to the loss, so that a perfect fit does not go on to fit its rounding
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Profile:
         slopes = -solve(pulls)
 
         bend, squares = step @ sums.hessian.times(step), beta**2 / 2
-        value = gradient @ step + bend / 2 + total @ squares
+        value = gradient @ step + bend / 2 + total @ squares + penalty.floor
         slope = np.concatenate([parts @ squares, cross @ step])
         hessian = pulls @ slopes.T
         hessian[range(m), range(m)] += slope[:m]

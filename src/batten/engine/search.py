@@ -24,6 +24,7 @@ _CONVERGED = 1e-5
 _ROUGH = 1e-3  # the share of its gain that a search between sweeps may leave to the next
 _QUICK_SWEEPS = 30
 _SCORING_SWEEPS = 8
+_SECANT_REACH = 0.5  # after a longer step in ψ, the surprise is not about curvature
 _SHORTEST_STEP, _FIRST_STEP, _LONGEST_STEP = 1e-4, 2.0, 5.0
 
 
@@ -48,27 +49,38 @@ class Search:
 
     def general(self, constant_loss: float) -> Solution:
         """`constant_loss` is the true loss at the opening sums' coefficients."""
-        landscape, opening = self.landscape, self.landscape.opening
-        best = landscape.explore(opening, slack=_ROUGH)
-        here, near, exact, previous = self.stepper.begin(best, constant_loss), False, False, np.inf
+        best = self.landscape.explore(self.landscape.opening, slack=_ROUGH)
+        return self._quickly(self.stepper.begin(best, constant_loss), near=False)
+
+    def resumed(self, coefficients: Array, rho: Array) -> Solution | None:
+        """From the answer to a similar problem, if the criterion has a value there."""
+        here = self.stepper.resume(coefficients, rho)
+        return None if here is None else self._quickly(here, near=True)
+
+    def _quickly(self, here: Point, near: bool) -> Solution:
+        landscape, exact, previous = self.landscape, False, np.inf
+        nearby = 1 + landscape.opening.count / 100
         try:
             while self.stepper.sweeps < _QUICK_SWEEPS:
                 surface = landscape.surface(here.profile.sums)
+                if exact and length(here, here) > nearby:  # the drift holds only close to β̂
+                    here, exact = self.stepper.advance(here, here, expected=False, drift=True)
+                    continue
                 best = minimise(surface.at, here, landscape.bounds(surface, here), _ROUGH)
                 move = _move(here, best)
                 if exact and move < _CONVERGED:
                     return Solution(best, True)
-                if exact and move > previous / 3 and len(here.x):
+                if exact and move > previous / 2 and len(here.x):
                     break
                 previous = move if exact else np.inf
-                if not near and move < 1 + opening.count / 100:
+                if not near and move < nearby:
                     best, near = landscape.explore(surface.sums, best, _ROUGH), True
                 # Fisher scoring is steadier far away, and the drift matters only near the end.
                 scoring = not near and self.stepper.sweeps < _SCORING_SWEEPS
                 here, exact = self.stepper.advance(here, best, expected=scoring, drift=near)
             return self._carefully(here)
         except OutOfSweepsError:
-            return Solution(best, False)
+            return Solution(here, False)
 
     def _carefully(self, here: Point) -> Solution:
         here, radius = self.stepper.settle(here, here), _FIRST_STEP
@@ -88,6 +100,8 @@ class Search:
                     missing = np.zeros_like(missing)
                     continue
                 missing = missing + _secant(step, surprise, abs(here.jet.diagonal()[1:]))
+                if abs(there.parameters - here.parameters).max(initial=0) > _SECANT_REACH:
+                    missing = np.zeros_like(missing)
                 if there.value < here.value + here.noise and reach > 0:
                     here, radius = there, min(max(radius, 2 * reach), _LONGEST_STEP)
                 else:

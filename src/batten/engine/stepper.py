@@ -59,6 +59,11 @@ class Stepper:
             )
         return here
 
+    def resume(self, coefficients: Array, rho: Array) -> Point | None:
+        parameters = self.landscape.opening.parameters
+        sums = self._sweep(coefficients, parameters, False, None)
+        return self.landscape.surface(sums).at(np.append(rho, parameters))
+
     def advance(
         self, here: Point, target: Point, expected: bool, drift: bool
     ) -> tuple[Point, bool]:

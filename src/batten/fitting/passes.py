@@ -12,6 +12,7 @@ from batten.data import Batches, Source, serial_blas
 from batten.design import Frame, Plan, Schema, Survey, spread
 from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
 from batten.families import Family, ResponseFacts
+from batten.fitting.growth import grown
 from batten.fitting.specification import Specification
 from batten.formula import Formula, Predictor
 from batten.inference import fit_faults
@@ -78,11 +79,17 @@ class Passes:
 
     def fit(self) -> Fit:
         formula, family, facts = prepared(self.specification, self.survey)
+        constant = self.null_intercepts(formula, family, facts)
+        return grown(formula, self.frames, partial(self._fitted, family, facts, constant))
+
+    def _fitted(
+        self, family: Family, facts: ResponseFacts, constant: Array, formula: Formula
+    ) -> Fit:
         plan, smoothing = self._plan(formula), self.specification.smoothing
-        constant = self._null_intercepts(formula, family, facts)
         sweeper = self._sweeper(plan, family)
+        fit = None
         while True:
-            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant)
+            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, fit)
             revised = fit.family.revised(fit.totals.statistics, fit.count, fit.edf)
             if revised is None:
                 return fit
@@ -97,7 +104,7 @@ class Passes:
         first, later = observe(self.frames, plan.layout, self.survey.count, not family.quadratic)
         return Sweeper(first, later, self.after_pass)
 
-    def _null_intercepts(self, formula: Formula, family: Family, facts: ResponseFacts) -> Array:
+    def null_intercepts(self, formula: Formula, family: Family, facts: ResponseFacts) -> Array:
         """Beside an offset they have no closed form, and must be fitted."""
         constant = family.constant(facts)
         if family.quadratic or not any(predictor.offsets for predictor in formula.predictors):

@@ -38,7 +38,8 @@ class Specification:
     def inputs(self, names: Sequence[str], positional: bool) -> Inputs:
         used = {name for variable in wanted(self.formula) for name in variable.expression.columns}
         in_order = tuple(name for name in names if name in used)
-        return Inputs(tuple(names), in_order, positional, self.formula.response, self.weights)
+        response = self.formula.response
+        return Inputs(tuple(names), in_order, positional, response, self.weights, self.serial)
 
 
 def specify(
