@@ -14,7 +14,7 @@ from batten.data import Batches
 from batten.design import Frame, Inputs
 from batten.engine import Fit
 from batten.families import Family
-from batten.inference import Effect, Summary
+from batten.inference import Check, Effect, Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,6 +174,15 @@ class GAM:
         """
         frames = inference.observed(self._whole, self.inputs, data, y, weights)
         return inference.residuals(self._whole, frames, type, seed)
+
+    def check(self, data: Any, y: Any = None, *, weights: Any = None) -> Check:
+        """Look for faults in the model, in one pass over the data that it was fitted to.
+
+        The result tells of a fit that did not converge, bases that are too small, patterns left in
+        the residuals, concurvity and overdispersion, each with its remedy.
+        """
+        frames = inference.innovations(self._whole, self.inputs, data, y, weights)
+        return inference.check(self.solution, frames)
 
     def partial_dependence(
         self,

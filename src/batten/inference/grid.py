@@ -31,7 +31,7 @@ def term_grid(
     if not term.variables:
         raise ValueError(f"{term.label} has no variables. Find it in summary().parametric_terms.")
     frame = _even_rows(design, term, n) if at is None else _given_rows(design, term, at)
-    by = term.smooth and term.smooth.by
+    by = term.smooth.by if term.smooth else None
     if by is None:
         return frame
 

@@ -125,7 +125,7 @@ def _pull(
         new_mean, new_variance = family.moments(eta + step[:, None])
         slopes[k] = (z * (new_variance**0.5 - variance**0.5) if k else new_mean - mean) / _STEP
     pull = np.einsum("abn,bn->an", covariance, slopes)
-    move = np.sqrt(np.vecdot(pull, slopes, axis=0))
+    move = np.sqrt((pull * slopes).sum(axis=0))
     return pull / move, move / np.sqrt(scale * variance / weights)
 
 

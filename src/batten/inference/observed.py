@@ -9,19 +9,33 @@ import numpy as np
 
 from batten.common import Array, Mask, warn
 from batten.data import Batches
-from batten.design import Frame, Inputs, Response, RowWise, apart, is_apart, weights_apart
+from batten.design import Frame, Inputs, Reader, Response, RowWise, apart, is_apart, weights_apart
 from batten.formula import Variable
 from batten.inference.effect import Effect
 
 
 def observed(
-    effect: Effect, inputs: Inputs, data: Any, y: Any = None, weights: Any = None
+    effect: Effect,
+    inputs: Inputs,
+    data: Any,
+    y: Any = None,
+    weights: Any = None,
+    series: Variable | None = None,
 ) -> Batches[Frame]:
     """Frames with their response and weights: by default, from the columns that the fit used."""
     response, columns = apart(y)
     if not response and is_apart(inputs.response[0]):
         raise ValueError("The model was fitted with y apart from the data, so give y here too.")
-    return _frames(effect, inputs, data, response or inputs.response, columns, weights)
+    return _frames(effect, inputs, data, response or inputs.response, columns, weights, series)
+
+
+def innovations(
+    effect: Effect, inputs: Inputs, data: Any, y: Any = None, weights: Any = None
+) -> Batches[Frame]:
+    """`observed` frames, whose rows are linked to those before if the fit had AR(1) residuals."""
+    serial = inputs.serial
+    frames = observed(effect, inputs, data, y, weights, serial.series if serial else None)
+    return frames.carry(serial.last_row, serial.linked) if serial else frames
 
 
 def weighted(effect: Effect, inputs: Inputs, new: Any, weights: Any = None) -> Batches[Frame]:
@@ -67,6 +81,7 @@ def _frames(
     response: tuple[Variable, ...],
     columns: dict[str, Any],
     weights: Any,
+    series: Variable | None = None,
 ) -> Batches[Frame]:
     constant = isinstance(weights, Real)
     if constant and not 0 < weights < np.inf:
@@ -83,9 +98,8 @@ def _frames(
                 keyword = "y" if variable in response and len(response) == 1 else "weights"
                 raise ValueError(f"The data has no column {name!r}. Add it, or give {keyword}=.")
     fit = effect.fit
-    reader = replace(
-        effect.reader, response=Response(response, fit.family) if response else None, weights=weight
-    )
+    variables = {**effect.reader.variables, series: "label"} if series else effect.reader.variables
+    reader = Reader(variables, Response(response, fit.family) if response else None, weight)
     frames = new.frames(reader, fit.design.schema, effect.fixed)
     return frames.map(partial(_times_weight, float(weights))) if constant else frames
 
