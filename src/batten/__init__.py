@@ -3,6 +3,7 @@
 from batten import families
 from batten.additive import AdditiveGAMResult, fit_additive_gam
 from batten.common import BattenWarning
+from batten.density import DensityResult, PSpline, density_estimate
 from batten.entry import gam
 from batten.formula import ParametricTerm, SmoothTerm
 from batten.model import GAM, compare
@@ -11,9 +12,12 @@ __all__ = [
     "GAM",
     "AdditiveGAMResult",
     "BattenWarning",
+    "DensityResult",
+    "PSpline",
     "ParametricTerm",
     "SmoothTerm",
     "compare",
+    "density_estimate",
     "families",
     "fit_additive_gam",
     "gam",

@@ -7,6 +7,7 @@ from batten.design.frame import Frame, concatenate
 from batten.design.identify import identified
 from batten.design.inputs import Inputs, NewData, RowWise, apart, is_apart, weights_apart
 from batten.design.layout import Block, Curve, Layout
+from batten.design.lone import lone_smooth
 from batten.design.plan import MOST_COEFFICIENTS, Plan
 from batten.design.reader import Reader, Response
 from batten.design.resolve import SmoothOptions, spread, wanted, with_defaults
@@ -47,6 +48,7 @@ __all__ = [
     "curved_margins",
     "identified",
     "is_apart",
+    "lone_smooth",
     "smooth_label",
     "spread",
     "wanted",

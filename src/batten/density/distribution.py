@@ -1,0 +1,115 @@
+"""The exponential of a spline as a distribution, on the scale where its bins are even."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from batten.common import Array, Indices
+from batten.density.spline import Spline
+
+_NODES, _WEIGHTS = leggauss(4)
+_CURVE_CELLS, _SURFACE_CELLS = 4096, 400
+_MOST_STEPS = 30
+
+
+def _quadrature(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Gauss's nodes and weights, a row for each interval."""
+    halves = (stops - starts)[:, None] / 2
+    return starts[:, None] + halves * (1 + _NODES), halves * _WEIGHTS
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """On [0, 1]: the smooth part, and in each even bin a flat share for any spike."""
+
+    spline: Spline
+    spikes: Array  # each bin's probability beyond the smooth part's
+
+    def logpdf(self, points: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.logaddexp(self.log_smooth(points), np.log(self._flat(points[0]))))
+
+    def log_smooth(self, points: Array) -> Array:
+        return self.spline.at(points) - self._log_total
+
+    def cdf(self, u: Array) -> Array:
+        cell = (self._edges.searchsorted(u, "right") - 1).clip(0, len(self._edges) - 2)
+        return np.where(u < 1, self._below[cell] + self._mass(self._edges[cell], u), 1).clip(0, 1)
+
+    def quantile(self, p: Array) -> Array:
+        cell = (self._below.searchsorted(p) - 1).clip(0, len(self._edges) - 2)
+        start, stop, wanted = self._edges[cell], self._edges[cell + 1], p - self._below[cell]
+        u = np.interp(p, self._below, self._edges).clip(start, stop)
+        for _ in range(_MOST_STEPS):  # Newton's method, within the cell
+            excess = self._mass(start, u) - wanted
+            u = (u - excess / np.maximum(np.exp(self.logpdf(u[None])), 1e-300)).clip(start, stop)
+            if (abs(excess) <= 1e-9 * p).all():
+                break
+        return np.where((p == 0) | (p == 1), p, u)
+
+    def log_se(self, u: Array) -> Array:
+        """Of the smooth part, allowing for its being normalised."""
+        rows = self.spline.basis(0, u) - self._mean_basis
+        return np.sqrt(np.vecdot(rows @ self.spline.covariance, rows).clip(min=0))
+
+    @cached_property
+    def _edges(self) -> Array:
+        """Of cells so short that Gauss's rule is exact to rounding. None holds a knot or a jump."""
+        counts = self.spline.nseg[0], len(self.spikes), _CURVE_CELLS
+        return np.unique(np.concatenate([np.arange(count + 1) / count for count in counts]))
+
+    @cached_property
+    def _log_total(self) -> float:
+        nodes, weights = _quadrature(self._edges[:-1], self._edges[1:])
+        logs = self.spline.at([nodes.ravel()])
+        total = np.exp(logs - logs.max()) @ weights.ravel()
+        return float(logs.max() + np.log(total / (1 - self.spikes.sum())))
+
+    @cached_property
+    def _below(self) -> Array:
+        return np.append(0, self._mass(self._edges[:-1], self._edges[1:]).cumsum())
+
+    @cached_property
+    def _mean_basis(self) -> Array:
+        middles = (self._edges[:-1] + self._edges[1:]) / 2
+        shares = np.exp(self.log_smooth(middles[None])) * np.diff(self._edges)
+        return np.asarray(shares @ self.spline.basis(0, middles) / shares.sum())
+
+    def _mass(self, starts: Array, stops: Array) -> Array:
+        nodes, weights = _quadrature(starts, stops)
+        smooth = np.exp(self.log_smooth(nodes.reshape(1, -1))).reshape(nodes.shape)
+        return np.asarray(
+            np.vecdot(smooth, weights) + self._flat((starts + stops) / 2) * (stops - starts)
+        )
+
+    def _flat(self, u: Array) -> Array:
+        bins = len(self.spikes)
+        return bins * self.spikes.take((u * bins).astype(int), mode="clip")
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """On the unit square."""
+
+    spline: Spline
+
+    def logpdf(self, points: Array) -> Array:
+        return self.spline.at(points) - self._cells[0]
+
+    def draw(self, uniforms: Array) -> Array:
+        """One row of uniform numbers picks a small cell, and two more a place in it."""
+        cells = self._cells[1][:-1].searchsorted(uniforms[0], "right")
+        return np.asarray((np.divmod(cells, _SURFACE_CELLS) + uniforms[1:]) / _SURFACE_CELLS)
+
+    @cached_property
+    def _cells(self) -> tuple[float, Array]:
+        """The log of the integral, and the cumulative probability of the cells."""
+        edges = np.linspace(0, 1, _SURFACE_CELLS + 1)
+        nodes, weights = _quadrature(edges[:-1], edges[1:])
+        first, second = (self.spline.basis(j, nodes.ravel()) for j in range(2))
+        logs = first @ self.spline.coef @ second.T
+        heights = np.exp(logs - logs.max()).reshape(nodes.shape * 2)
+        below = np.einsum("aibj,i,j->ab", heights, weights[0], weights[0]).cumsum()
+        return float(logs.max() + np.log(below[-1])), below / below[-1]

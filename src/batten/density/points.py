@@ -1,0 +1,182 @@
+"""The passes over the points. Each gives exact totals, however the rows are cut into chunks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from batten.common import Array, warn
+from batten.data import Batches, Chunk, open_source
+from batten.density.spline import Range
+from batten.design import Reader, weights_apart
+from batten.fitting import report_missing
+from batten.formula import column_variable
+
+_PIECE_ROWS = 2**18
+
+T = TypeVar("T", "Census", "Cells")
+
+
+class Piece(NamedTuple):
+    columns: list[Array]
+    weights: Array | None
+    missing: int
+    outside: int
+
+
+class Census(NamedTuple):
+    lowest: Array
+    highest: Array
+    totals: Array  # rows, missing, outside, Σ w, Σ w², weights that are not whole numbers
+
+
+class Cells(NamedTuple):
+    """The least value, the greatest value and the weight between each two edges."""
+
+    lowest: Array
+    highest: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Margin:
+    """One column, in sorted pieces. In memory they are kept, so a pass only searches them."""
+
+    name: str
+    pieces: Batches[tuple[Array, Array | None]]  # the values, and the weight before each
+    unit: float  # the weight that counts as one point
+    bounds: Range  # as given: infinite where they were not
+    extent: Range  # of the values
+
+    def cells(self, edges: Array) -> Cells:
+        """Each cell includes its lower edge, and the last its upper one too."""
+        found = self.pieces.fold(partial(_cells, edges), _joined)
+        return found._replace(weights=found.weights / self.unit)
+
+
+@dataclass(frozen=True)
+class Points:
+    """The rows that have no missing value and lie within the bounds."""
+
+    pieces: Batches[Piece]
+    margins: tuple[Margin, ...]
+    n_outside: int
+
+    @classmethod
+    def of(
+        cls, reader: Reader, chunks: Batches[Chunk], bounds: Sequence[Range], names: Sequence[str]
+    ) -> Self:
+        pieces = chunks.split(_split).map(partial(_piece, reader, bounds)).kept()
+        census = pieces.fold(_census, _joined)
+        rows, missing, outside, total, squares, fractional = census.totals.tolist()
+        if not rows + missing + outside:
+            raise ValueError("The data is empty, or has no weight. A density needs some values.")
+        report_missing(rows + outside, int(missing))
+        if not rows:
+            raise ValueError(f"All {outside:.0f} values lie outside the bounds. Widen xl and xr.")
+        if outside:
+            warn(
+                f"{outside:.0f} of {rows + outside:.0f} values lie outside the bounds and were left out."
+            )
+        unit = squares / total if fractional else 1.0
+        if not 0 < unit < np.inf or total / unit > 1e15:
+            raise ValueError(f"The weights add up to {total:g}. Rescale them to average about 1.")
+        margins = []
+        for j, name in enumerate(names):
+            extent = float(census.lowest[j]), float(census.highest[j])
+            if extent[0] == extent[1]:
+                raise ValueError(
+                    f"{name!r} is constant: every value used is {extent[0]:g}. A density needs at "
+                    "least two distinct values."
+                )
+            if not 1e-150 < extent[1] - extent[0] < 1e150:
+                raise ValueError(f"{name!r} runs from {extent[0]:g} to {extent[1]:g}. Rescale it.")
+            ordered = pieces.map(partial(_sorted, j)).kept()
+            margins.append(Margin(name, ordered, unit, bounds[j], extent))
+        return cls(pieces, tuple(margins), int(outside))
+
+    def counts(self, edges: Sequence[Array]) -> Array:
+        """The joint histogram."""
+        return self.pieces.fold(partial(_counts, edges), np.add) / self.margins[0].unit
+
+
+def open_points(x: Any, column: Any, weights: Any) -> tuple[Reader, Batches[Chunk], list[str]]:
+    """How to read the one or two columns, their chunks, and their names for people."""
+    weight, extra = weights_apart(weights)
+    source = open_source(x, extra)
+    if column is None:
+        names = [name for name in source.names if extra or name != weights]
+    else:
+        names = list(map(str, column if isinstance(column, list | tuple) else [column]))
+    if not 1 <= len(names) == len(set(names)) <= 2:
+        raise ValueError(
+            f"A density is of one column or of two different ones, and there are {len(names)} "
+            "here. Give an array of shape (n,) or (n, 2), or choose with column=."
+        )
+    shown = names
+    if source.positional:
+        title = getattr(x, "name", None)
+        shown = [title] if title and isinstance(title, str) else ["x", "y"][: len(names)]
+    variables = [replace(column_variable(n), text=s) for n, s in zip(names, shown, strict=True)]
+    reader = Reader(dict.fromkeys(variables, "number"), weights=weight)
+    return reader, source.read(reader.wants), shown
+
+
+def _split(chunk: Chunk) -> Iterator[Chunk]:
+    for start in range(0, max(chunk.size, 1), _PIECE_ROWS):
+        rows = slice(start, min(start + _PIECE_ROWS, chunk.size))
+        columns = {name: column.take(rows) for name, column in chunk.columns.items()}
+        yield Chunk(columns, rows.stop - start, chunk.first_row + start, chunk.origin)
+
+
+def _piece(reader: Reader, bounds: Sequence[Range], chunk: Chunk) -> Piece:
+    frame, missing = reader.frame(chunk)
+    size = frame.size
+    for variable, (lower, upper) in zip(reader.variables, bounds, strict=True):
+        if lower > -np.inf or upper < np.inf:
+            values = frame.numbers(variable)
+            inside = (values >= lower) & (values <= upper)
+            frame = frame if inside.all() else frame.where(inside)
+    return Piece(
+        list(map(frame.numbers, reader.variables)), frame.weights, missing, size - frame.size
+    )
+
+
+@np.errstate(over="ignore")
+def _census(piece: Piece) -> Census:
+    rows, w = len(piece.columns[0]), piece.weights
+    weight = (rows, rows, 0) if w is None else (w.sum(), (w * w).sum(), (w != w.round()).sum())
+    return Census(
+        np.array([values.min(initial=np.inf) for values in piece.columns]),
+        np.array([values.max(initial=-np.inf) for values in piece.columns]),
+        np.array([rows, piece.missing, piece.outside, *weight], float),
+    )
+
+
+def _sorted(column: int, piece: Piece) -> tuple[Array, Array | None]:
+    values = piece.columns[column]
+    if piece.weights is None:
+        return np.sort(values), None
+    order = values.argsort()
+    return values[order], np.append(0, piece.weights[order].cumsum())
+
+
+def _cells(edges: Array, piece: tuple[Array, Array | None]) -> Cells:
+    values, before = piece
+    places = values.searchsorted(edges)
+    places[-1] = len(values)
+    lowest, highest = np.full(len(edges) - 1, np.inf), np.full(len(edges) - 1, -np.inf)
+    used = np.flatnonzero(np.diff(places))
+    lowest[used], highest[used] = values[places[used]], values[places[used + 1] - 1]
+    return Cells(lowest, highest, np.diff(places if before is None else before[places]))
+
+
+def _joined(first: T, second: T) -> T:
+    (low, high, total), (other_low, other_high, more) = first, second
+    return type(first)(np.minimum(low, other_low), np.maximum(high, other_high), total + more)
+
+
+def _counts(edges: Sequence[Array], piece: Piece) -> Array:
+    return np.histogramdd(piece.columns, edges, weights=piece.weights)[0]

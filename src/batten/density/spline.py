@@ -1,0 +1,161 @@
+"""Eilers and Marx's P-spline in one or two variables, fitted by the engine."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from batten.common import Array
+from batten.data import LocalBatches, Numbers, serial_blas
+from batten.design import Frame, Plan, lone_smooth
+from batten.engine import Smoothing, Sweeper, choose_criterion, fit_plan, observe
+from batten.families import Family, ResponseFacts
+from batten.formula import column_variable
+from batten.smooths import Basis, BSplines, Penalty
+
+Range = tuple[float, float]
+
+MOST_COEFFICIENTS = 2_500
+_MOST_ORDER = 9
+_VARIABLES = column_variable("0"), column_variable("1")
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """A fitted sum of B-splines on even knots. Points are a row for each variable."""
+
+    ranges: tuple[Range, ...]
+    degree: int
+    penalty_order: int
+    coef: Array  # an axis for each variable
+    covariance: Array
+    lambdas: tuple[float, ...]
+    ED: float
+    deviance: float
+    converged: bool
+
+    @property
+    def nseg(self) -> tuple[int, ...]:
+        return tuple(size - self.degree for size in self.coef.shape)
+
+    def at(self, points: Any, derivative: int = 0) -> Array:
+        """The linear predictor. A derivative is in the first variable."""
+        if self.coef.ndim > 1:
+            return np.asarray(
+                np.vecdot(self.basis(0, points[0]) @ self.coef, self.basis(1, points[1]))
+            )
+        (lower, upper), splines = self.ranges[0], self._splines(0)
+        starts, local = splines.local((points[0] - lower) / (upper - lower), derivative)
+        total = sum(v * self.coef.take(starts + j, mode="clip") for j, v in enumerate(local.T))
+        return np.asarray(total / (upper - lower) ** derivative)
+
+    def basis(self, variable: int, x: Array) -> Array:
+        lower, upper = self.ranges[variable]
+        return self._splines(variable).values((x - lower) / (upper - lower))
+
+    def _splines(self, variable: int) -> BSplines:
+        return _unit_splines(self.nseg[variable], self.degree)
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """How to fit a spline. Without `lambda_`, λ minimises AIC, or GCV if the scale is unknown."""
+
+    family: Family
+    degree: int
+    penalty_order: int
+    lambda_: float | None
+    bounds: Range = (0.0, np.inf)
+    gamma: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_whole("degree", self.degree, 0, _MOST_ORDER)
+        require_whole("penalty_order", self.penalty_order, 1, _MOST_ORDER)
+        held = self.lambda_
+        if held is not None and not (isinstance(held, Real) and 0 <= held < np.inf):
+            raise ValueError(
+                f"lambda_ must be a finite number, not negative, or None to choose it, not {held!r}."
+            )
+
+    def fit(
+        self,
+        points: Any,
+        y: Array,
+        weights: Array,
+        ranges: tuple[Range, ...],
+        nseg: tuple[int, ...],
+    ) -> Spline:
+        shape = tuple(count + self.degree for count in nseg)
+        if min(shape) <= self.penalty_order or prod(shape) > MOST_COEFFICIENTS:
+            raise ValueError(
+                f"nseg + degree gives {' × '.join(map(str, shape))} B-splines. There must be more "
+                f"than penalty_order, {self.penalty_order}, and at most {MOST_COEFFICIENTS:,}."
+            )
+        unit = [Numbers((x - a) / (b - a)) for x, (a, b) in zip(points, ranges, strict=True)]
+        frame = Frame(
+            dict(zip(_VARIABLES, unit, strict=False)), len(y), y=Numbers(y), weights=weights
+        )
+        mean = float(y @ weights / weights.sum())
+        facts = ResponseFacts("y", len(y), mean, float(y.std()), float(y.min()), float(y.max()))
+        plan, family = _plan(nseg, self.degree, self.penalty_order), self.family.prepared(facts)
+        smoothing = Smoothing(
+            choose_criterion("GCV" if family.has_scale else "AIC", family, self.gamma),
+            None if self.lambda_ is None else np.full(len(nseg), float(self.lambda_)),
+            self.bounds,
+        )
+        with serial_blas():
+            rows = observe(LocalBatches.of([frame]), plan.layout, len(y), not family.quadratic)
+            fit = fit_plan(plan, family, facts, Sweeper(*rows), smoothing, family.constant(facts))
+        # B-splines sum to one, so the intercept joins each of their coefficients.
+        raw = fit.design.to_raw(np.eye(fit.design.size))
+        mapping = raw[plan.layout.spans[1]] + raw[0]
+        coef, root = mapping @ fit.coefficients, mapping @ fit.inverse.root()
+        return Spline(
+            ranges,
+            self.degree,
+            self.penalty_order,
+            coef.reshape(shape),
+            fit.scale * root @ root.T,
+            tuple(fit.smoothing_params.tolist()),
+            fit.edf,
+            fit.totals.deviance,
+            fit.converged,
+        )
+
+
+def require_whole(name: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def checked_range(lower: Any, upper: Any) -> Range:
+    """Bounds as a user gave them. One that is not given is infinite."""
+    for name, bound in (("xl", lower), ("xr", upper)):
+        if bound is not None and not (isinstance(bound, Real) and np.isfinite(float(bound))):
+            raise ValueError(f"{name} must be a finite number or None, not {bound!r}.")
+    bounds = -np.inf if lower is None else float(lower), np.inf if upper is None else float(upper)
+    if bounds[0] >= bounds[1]:
+        raise ValueError(
+            f"The bounds are in the wrong order: xl, {lower}, must be less than xr, {upper}."
+        )
+    return bounds
+
+
+@lru_cache(32)
+def _unit_splines(nseg: int, degree: int) -> BSplines:
+    return BSplines(np.arange(-degree, nseg + degree + 1) / nseg, degree, 0.0, 1.0)
+
+
+def _unit_basis(nseg: int, degree: int, order: int) -> Basis:
+    splines = _unit_splines(nseg, degree)
+    identity = np.eye(splines.size)
+    differences = np.diff(identity, order, axis=0)
+    return Basis(splines, identity, Penalty(differences, np.ones((1, len(differences)))))
+
+
+@lru_cache(16)
+def _plan(nseg: tuple[int, ...], degree: int, order: int) -> Plan:
+    return lone_smooth({_VARIABLES[j]: _unit_basis(n, degree, order) for j, n in enumerate(nseg)})
