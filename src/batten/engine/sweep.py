@@ -146,13 +146,13 @@ class ClosingSweep:
         if not family.covariance_is_observed:
             products = self.layout.matrix()
             piece.rows.add_products(products, family.expand(y, eta, weights, expected=True).hessian)
-        mean = family.response(eta)
+        mean, null = family.response(eta), piece.rows.eta(self.null_coefficients)
         residuals = np.sqrt(weights) * (y - mean) if mean.ndim == 1 else np.full(1, np.nan)
         totals = Totals(
             float(family.loss(y, eta, weights).sum()),
             family.normaliser(y, weights, self.scale),
             float(family.deviance(y, eta, weights).sum()),
-            float(family.deviance(y, piece.rows.eta(self.null_coefficients), weights).sum()),
+            float(family.null_deviance(y, eta, null, weights).sum()),
             float(residuals.sum()),
             float(residuals @ residuals),
             family.statistics(y, eta, weights),

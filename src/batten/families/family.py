@@ -159,6 +159,10 @@ class Family(ABC):
         """(n,): the deviance that is reported."""
         return np.maximum(2 * self.loss(y, eta, weights), 0)
 
+    def null_deviance(self, y: Array, eta: Array, null: Array, weights: Array) -> Array:
+        """(n,): the deviance at the constant predictors `null`, to set against that at `eta`."""
+        return self.deviance(y, null, weights)
+
     def statistics(self, y: Array, eta: Array, weights: Array) -> Array:
         """Sums over these rows that `scale` and `revised` need."""
         return np.empty(0)

@@ -73,6 +73,10 @@ class GaussianLS(Family):
     def deviance(self, y: Array, eta: Array, weights: Array) -> Array:
         return np.asarray(weights * (y - eta[0]) ** 2 * np.exp(-2 * eta[1]))
 
+    def null_deviance(self, y: Array, eta: Array, null: Array, weights: Array) -> Array:
+        """With the fitted spread, since with its own every model has a deviance near n."""
+        return self.deviance(y, np.stack([null[0], eta[1]]), weights)
+
     @np.errstate(all="ignore")
     def response(self, eta: Array) -> Array:
         return np.column_stack([eta[0], np.exp(eta[1])])

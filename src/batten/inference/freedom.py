@@ -30,17 +30,18 @@ def aic(fit: Fit) -> float:
 def _cost_of_smoothing(fit: Fit) -> float:
     """tr(C XᵀWX), where C is what the uncertainty of λ adds to V (Wood, Pya and Säfken, 2016).
 
-    C has a term for how β̂ moves with log λ, and one for how a square root of V does. The
-    symmetric root is taken, since it does not depend on the coordinates.
+    C has a term for how β̂ moves with log λ, and one for how a Cholesky factor of V does. That
+    depends on the coordinates, and lies between one and about two times the term for a symmetric
+    root, which needs no factor for each λ. Twice is taken, as in a spline's usual coordinates.
     """
     curvatures, directions = np.linalg.eigh(fit.criterion_hessian)
-    curved, m = curvatures > _FLAT, int(fit.estimated.sum())
+    curved, estimated = curvatures > _FLAT, np.flatnonzero(fit.estimated)
     moves = (directions[:, curved] / np.sqrt(curvatures[curved])).T @ fit.coefficient_slopes
     first = np.vdot(fit.information.times(moves), moves) / max(fit.scale, 1e-200)
 
-    parts = (fit.smoothing_params[:, None] * fit.design.penalties.diagonals)[fit.estimated]
-    root = directions[:m] / np.sqrt(np.maximum(curvatures, 0) + _PRIOR_PRECISION)
+    parts = (fit.smoothing_params[:, None] * fit.design.penalties.diagonals)[estimated]
+    root = directions[: len(parts)] / np.sqrt(np.maximum(curvatures, 0) + _PRIOR_PRECISION)
     v, bias = fit.inverse.entries, fit.inverse.sandwich(fit.penalty)
     frequentist = Bordered(v.dense - bias.dense, v.border - bias.border, v.tail - bias.tail)
-    second = np.vdot(v.entrywise(frequentist).times(parts) @ parts.T, root @ root.T) / 4
+    second = np.vdot(v.entrywise(frequentist).times(parts) @ parts.T, root @ root.T) / 2
     return float(first + second)

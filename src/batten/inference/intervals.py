@@ -98,7 +98,7 @@ def _quantile(
     while their joint length is z (Hasofer and Lind, 1974). That is exact when either dominates,
     and for normal noise, and it takes a few quantiles where an integral would take hundreds.
     """
-    result = family.distribution(eta, weights, scale).ppf(special.ndtr(z))
+    result = _plain_quantile(family, scale, eta, weights, np.full(len(weights), z))
     direction, ratio = _pull(family, scale, eta, covariance, weights, z)
     rows = np.flatnonzero(ratio**2 > _NEGLIGIBLE)
     eta, covariance, weights = eta[:, rows], covariance[:, :, rows], weights[rows]
@@ -106,10 +106,25 @@ def _quantile(
     direction, ratio = _pull(family, scale, moved, covariance, weights, z)
     for leaning in _LEANINGS if rows.size else ():
         angle = np.arctan(leaning * ratio)
-        law = family.distribution(eta + z * direction * np.sin(angle), weights, scale)
-        outermost = np.fmax if z > 0 else np.fmin
-        result[rows] = outermost(result[rows], law.ppf(special.ndtr(z * np.cos(angle))))
+        moved = eta + z * direction * np.sin(angle)
+        reached = _plain_quantile(family, scale, moved, weights, z * np.cos(angle))
+        result[rows] = (np.fmax if z > 0 else np.fmin)(result[rows], reached)
     return result
+
+
+def _plain_quantile(family: Family, scale: float, eta: Array, weights: Array, z: Array) -> Array:
+    """At a known eta. SciPy's search for a count is slow, so a close guess is tried first."""
+    law, level = family.distribution(eta, weights, scale), special.ndtr(z)
+    if not law.discrete:
+        return law.ppf(level)
+    mean, variance = family.moments(eta)
+    skew = (z**2 - 1) * (2 * variance / mean - 1) / 6  # Cornish and Fisher's, for these families
+    result = np.maximum(np.rint(mean * law.per + z * np.sqrt(variance * law.per) + skew), 0)
+    result /= law.per
+    wrong = ~((law.cdf(result - 1 / law.per) < level) & (level <= law.cdf(result)))
+    if wrong.any():
+        result[wrong] = family.distribution(eta[:, wrong], weights[wrong], scale).ppf(level[wrong])
+    return np.asarray(result)
 
 
 def _pull(

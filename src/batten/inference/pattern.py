@@ -66,20 +66,20 @@ class _Binning:
     shape: tuple[int, ...]  # the levels of a `by`, those of other factors, and each variable's bins
 
     def sums(self, design: Design, frame: Frame, scores: Array) -> Array:
-        """(3, *shape), from the (3, K, n) scores, their squares and their variances."""
+        """(4, *shape), from the (4, K, n) scores, their variances, and the squares of both."""
         block = design.layout.blocks[self.block]
         cell, values = np.zeros(frame.size, np.intp), scores[:, block.predictor]
         for variable, levels in block.factors:
             codes = frame.codes(variable)
             cell, values = cell * levels + np.maximum(codes, 0), values * (codes >= 0)
         for variable, _ in block.multipliers:
-            values = values * frame.numbers(variable) ** np.array([[1], [2], [2]])
+            values = values * frame.numbers(variable) ** np.array([[1], [2], [2], [4]])
         for variable, bins in zip(self.variables, self.shape[2:], strict=True):
             sample = design.schema.samples[variable,]
             ranks = np.linspace(0, bins - 0.5, len(sample))
             cell = cell * bins + np.interp(frame.numbers(variable), sample, ranks).astype(np.intp)
         sums = [np.bincount(cell, row, prod(self.shape)) for row in values]
-        return np.reshape(sums, (3, *self.shape))
+        return np.reshape(sums, (len(sums), *self.shape))
 
 
 def _views(design: Design, term: Term) -> list[_Binning]:
@@ -113,7 +113,8 @@ def _sums(fit: Fit, binnings: Sequence[_Binning], frame: Frame) -> list[Array]:
     piece = Observations.of(design.layout, frame)
     eta = piece.rows.eta(design.to_raw(fit.coefficients))
     here = family.expand(piece.y, eta, piece.weights, expected=True)
-    scores = np.array([here.gradient, here.gradient**2, here.hessian.diagonal().T])
+    scores = np.array([here.gradient, here.hessian.diagonal().T])
+    scores = np.concatenate([scores, scores**2])
     rows = frame.between(frame.size - len(piece.y), frame.size)  # under AR(1), all but the first
     mean, variance = family.moments(eta)
     squares = piece.weights * (piece.y - mean) ** 2 / variance
@@ -124,16 +125,20 @@ def _sums(fit: Fit, binnings: Sequence[_Binning], frame: Frame) -> list[Array]:
 def _p_value(sums: Array, freedom: float) -> float:
     """The least p-value over all resolutions, times their number.
 
-    A bin's variance is the model's or the one seen, whichever is larger, so that neither uneven
-    noise nor rare events raise an alarm. The smooth's own `freedom` has absorbed some noise.
+    The statistic sums the products of different rows' scores within each bin (Zheng, 1996), whose
+    mean is zero however uneven the noise. They are divided by the variance expected or that seen,
+    whichever is larger, so that neither outliers nor rare events raise an alarm. A bin of many
+    rows adds one degree of freedom, of which the smooth's own `freedom` has absorbed some.
     """
-    if not sums[1].sum() > 0:
+    if not sums[2].sum() > 0:
         return 1.0
-    dispersion, p_values = sums[1].sum() / sums[2].sum(), []
+    dispersion, p_values = sums[2].sum() / sums[1].sum(), []
     while sums.shape[-1] > 1:
-        score, seen, expected = sums[:, sums[1] > 0]
-        statistic = (score**2 / np.maximum(seen, dispersion * expected)).sum()
-        p_values.append(chdtrc(len(score) - min(freedom, len(score)) / 2, statistic))
+        score, expected, seen, squares = sums[:, sums[3] > 0]
+        excess = ((score**2 - seen) / np.maximum(seen, dispersion * expected)).sum()
+        df = max((1 - squares / expected**2).sum(), 1)
+        absorbed = min(freedom / len(score), 1) / 2
+        p_values.append(chdtrc(df * (1 - absorbed), max(df + excess, 0)))
         for axis in range(2, sums.ndim):
             sums = np.add.reduceat(sums, np.arange(0, sums.shape[axis], 2), axis)
     return float(min(min(p_values) * len(p_values), 1))

@@ -15,6 +15,7 @@ from batten.inference.sizes import basis_size
 
 _MOST_EXACT_LEVELS = 500  # of a tail, whose exact test costs their cube
 _NEGLIGIBLE = 1e-9  # an eigenvalue, against the largest
+_RIDGE = 1e-13
 
 
 class _Test(NamedTuple):
@@ -104,7 +105,8 @@ def _variance_test(fit: Fit, placed: Placed) -> _Test:
         if term.kind == "random" and not term.k and term is not placed.term:
             others[own] = fit.penalty[own]
     rows = fit.inverse.times(np.eye(placed.term.size, fit.design.size, columns.start))
-    root = linalg.cholesky(rows[:, columns], lower=True)
+    covariance = _beside_random(fit, columns, others) if others.any() else rows[:, columns]
+    root = linalg.cholesky(covariance, lower=True)
     rows = linalg.solve_triangular(root, rows, lower=True)
     scores = linalg.solve_triangular(root, fit.coefficients[columns], lower=True)
     weights = np.linalg.eigvalsh((fit.information.times(rows) + rows * others) @ rows.T)
@@ -112,6 +114,17 @@ def _variance_test(fit: Fit, placed: Placed) -> _Test:
     if not weights.size:
         return _untestable()
     return _Test(np.array([scores @ scores]), len(weights), weights, np.ones(len(weights)))
+
+
+def _beside_random(fit: Fit, columns: slice, others: Array) -> Array:
+    """The V of that statistic when random effects with the penalties `others` join the noise."""
+    kept = np.flatnonzero(others == 0)
+    rows = fit.information.times(np.equal.outer(kept, range(len(others))).astype(float))
+    variances = np.divide(1, others, out=np.zeros_like(others), where=others > 0)
+    precision = rows[:, kept] + (rows * variances) @ rows.T
+    precision += np.diag(fit.penalty[kept] + _RIDGE * precision.diagonal())
+    own = (kept >= columns.start) & (kept < columns.stop)
+    return np.asarray(linalg.cho_solve(linalg.cho_factor(precision), np.diag(own)[:, own])[own])
 
 
 def _tail_test(fit: Fit, columns: slice) -> _Test:
