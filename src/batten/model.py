@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,6 +16,9 @@ from batten.design import Frame, Inputs
 from batten.engine import Fit
 from batten.families import Family
 from batten.inference import Check, Effect, Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -231,6 +235,45 @@ class GAM:
         return inference.term_table(
             fit, terms, rows, level=level, simultaneous=simultaneous, order=order, along=along
         )
+
+    def plot_decomposition(
+        self, data: Any = None, y: Any = None, *, weights: Any = None
+    ) -> "Figure":
+        """A Matplotlib figure of the overall fit, above a panel for each term. It is not shown.
+
+        The overall fit runs along the first smooth's variable, with other numbers at their medians
+        and factors at their commonest level. `data` adds the observations; without it, held values
+        and rugs come from what the fit remembers. Large data is sampled, the same way each time.
+        """
+        from batten import plot
+
+        return plot.decomposition(plot.Scene.of(self.solution, self.inputs, data, y, weights))
+
+    def plot_diagnostics(self, data: Any, y: Any = None, *, weights: Any = None) -> "Figure":
+        """A Matplotlib figure of four views of the residuals. It is not shown.
+
+        They are observed against fitted, residuals against fitted, a histogram and a normal Q-Q
+        plot. Beyond the Gaussian family they use quantile residuals, wherever the family has a
+        distribution, so that a right model looks right.
+        """
+        from batten import plot
+
+        return plot.diagnostics(plot.Scene.of(self.solution, self.inputs, data, y, weights))
+
+    def report(
+        self, path: str | PathLike[str], data: Any = None, y: Any = None, *, weights: Any = None
+    ) -> None:
+        """Write the summary, plots and checks as one HTML file that needs no network.
+
+        Diagnostics and checks need `data`. An old file is replaced only by a complete new one.
+        """
+        from batten import plot
+        from batten.storage import replacing
+
+        with replacing(path) as file:
+            scene = plot.Scene.of(self.solution, self.inputs, data, y, weights)
+            checks = self.check(data, y, weights=weights) if scene.has_response else None
+            file.write(plot.report(scene, self.summary(), checks).encode())
 
     def _frames(self, effect: Effect, new: Any) -> Batches[Frame]:
         schema = self.solution.design.schema

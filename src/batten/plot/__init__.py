@@ -1,0 +1,8 @@
+"""Figures and the report. Importing this package imports Matplotlib, so do it only when needed."""
+
+from batten.plot.decomposition import decomposition
+from batten.plot.diagnostics import diagnostics
+from batten.plot.report import report
+from batten.plot.scene import Scene
+
+__all__ = ["Scene", "decomposition", "diagnostics", "report"]
