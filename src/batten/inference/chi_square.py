@@ -21,9 +21,9 @@ def upper_tail(statistic: float, weights: Array, counts: Array, residual_df: flo
     if not 1e-20 < statistic < 1e100:
         return float(statistic < 1)
     df = min(residual_df, _KNOWN_SCALE)
-    is_upper, bend = statistic > weights @ counts, 0.5 * df / (df + counts.sum())
+    is_upper, bend = statistic > weights @ counts, 0.5 * (df - counts.sum()) / (df + counts.sum())
     weights, counts = np.append(weights, -statistic / df), np.append(counts, df)
-    pole = 0.5 / weights[-1] if not is_upper else 0.5
+    pole = 0.5 if is_upper else 0.5 / weights[-1]
 
     def slope(share: float) -> float:
         s = pole * np.exp(share)

@@ -21,6 +21,9 @@ def reference_freedom(fit: Fit) -> Array:
 
 
 def aic(fit: Fit) -> float:
+    """NaN for a family that has no likelihood."""
+    if not fit.family.has_distribution:
+        return np.nan
     freedom = fit.edf
     if fit.method in ("REML", "ML") and fit.estimated.any():
         freedom = min(freedom + _cost_of_smoothing(fit), float(reference_freedom(fit).sum()))

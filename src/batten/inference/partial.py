@@ -62,7 +62,9 @@ def term_table(
     variables = [v for v in rows.columns if v in term.variables or term.level is not None]
     places = pd.DataFrame({v.text: shown(fit.design, rows, v) for v in variables})
     results = pd.DataFrame(factor * values, columns=["estimate", "se", "lower", "upper"])
-    return places.join(results, lsuffix="_")
+    return pd.concat(
+        [places.rename(columns={name: f"{name}_" for name in results}), results], axis=1
+    )
 
 
 def _height_variance(fit: Fit, term: Term) -> float:
