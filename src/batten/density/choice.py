@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from batten.common import Array
-from batten.density.histogram import Axis, Histogram
+from batten.density.histogram import Axis, Histogram, Smoothed
 from batten.density.points import Margin
 from batten.density.portrait import Portrait
 from batten.density.scale import Scale, focused
-from batten.density.spline import Range, Smoother, Spline
+from batten.density.spline import Range, Smoother
 
 BINS, SEGMENTS = 100, 20
 _REFINEMENTS = (1, 2, 4, 8)
+_BINS_TO_A_SEGMENT = 3  # at least, or a fit would trace the rounding of the values
 _FINE = 32  # cells to a bin, for judging a fit
 
 # Candidates are compared by deviance plus these prices, so that the plainest wins a near tie.
@@ -23,15 +24,16 @@ _PRICE_OF_DIMENSION = 2.5
 _PRICE_OF_DOUBLING = 2.0
 _PRICE_OF_FOCUS = 6.0
 
-_PEAKED = 6.0  # the densest tenth of the points against an even spread; a normal's is 2 to 4
-_HOPELESS = 200.0  # the same, past which equal bins are not worth a try
+_WITHIN_REACH = 0.3  # the cost for each point that a finer fit might still make up
+
+_PEAKED = 6.0  # a normal sample's peak is 2 to 4
+_HOPELESS = 200.0  # a peak past which equal bins are not worth a try
 _BUSY = 0.6  # the share of its coefficients past which a fit may want more
 _MISFIT = 2.0  # in standard deviations of Pearson's statistic
 
 
 class Candidate(NamedTuple):
-    histogram: Histogram
-    spline: Spline
+    smoothed: Smoothed
     cost: float
     resolved: bool
 
@@ -46,20 +48,20 @@ class Chooser:
     nseg: int | None
 
     def best(self) -> Candidate:
-        equal = Scale(*self._domain)
-        if self.bins or self.nseg or self.portrait is None:
-            return min(self._ladder(equal), key=_cost)
-        portrait, (lower, upper) = self.portrait, self._domain
-        tenth = len(portrait.quantiles) // 10
-        densest = (portrait.quantiles[tenth:] - portrait.quantiles[:-tenth]).min()
-        spread = (upper - lower) / 10
-        found = list(self._ladder(equal)) if spread < _HOPELESS * densest else []
-        if len(found) != 1 or spread > _PEAKED * densest:
-            for scale in dict.fromkeys(
-                focused(self._domain, portrait.quantiles, portrait.step, portrait.count)
-            ):
-                found += self._ladder(scale)
-        return min(found, key=_cost)
+        """Refines all promising scales in step, until the best fit so far resolves the data."""
+        equal = self._ladder(Scale(*self._domain))
+        peak = self.portrait.peak(self._domain) if self.portrait and not self.nseg else 0.0
+        latest = {equal: next(equal)} if peak < _HOPELESS else {}
+        if self.portrait and (peak > _PEAKED or (peak and not latest[equal].resolved)):
+            ladders = map(self._ladder, focused(self._domain, self.portrait))
+            latest |= {ladder: next(ladder) for ladder in ladders}
+        best = min(latest.values(), key=_cost)
+        while latest and not best.resolved:
+            reach = best.cost + _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
+            close = [ladder for ladder, fit in latest.items() if fit.cost < reach]
+            latest = {ladder: fit for ladder in close if (fit := next(ladder, None))}
+            best = min([best, *latest.values()], key=_cost)
+        return best
 
     @cached_property
     def portrait(self) -> Portrait | None:
@@ -74,16 +76,22 @@ class Chooser:
             return np.empty((2, 0))
         return np.array([self.portrait.lowest, self.portrait.spikes])[:, self.portrait.spikes > 0]
 
+    @property
+    def heaping(self) -> float:
+        return self.portrait.heaping if self.portrait else 1.0
+
     def axis(self, scale: Scale, bins: int) -> Axis:
         edges = scale.edges(bins)
         return self._axis(scale, bins, self._counted(edges))
 
     def _axis(self, scale: Scale, bins: int, counted: Array) -> Axis:
         counted = np.unique(counted)
-        return Axis(self.margin.name, scale, bins if scale.foci else len(counted) - 1, counted)
+        if self.portrait and self.portrait.step and not scale.foci:
+            bins = len(counted) - 1  # at most one for each possible value
+        return Axis(self.margin.name, scale, bins, counted)
 
     def _counted(self, edges: Array) -> Array:
-        if self.portrait is None or not self.portrait.step:
+        if self.portrait is None or not self.portrait.grain:
             return edges
         # A count at a bound has a whole step to itself; a measurement rounded there had half.
         snapped = self.portrait.snapped(edges)
@@ -109,24 +117,27 @@ class Chooser:
             return Histogram((axis,), totals[np.diff(edges) > 0].clip(min=0))
 
         fine, is_fixed = histogram(1), self.nseg or self.smoother.lambda_ is not None
+        smoother, previous = replace(self.smoother, gamma=self.heaping), np.inf
         for refinement in _REFINEMENTS:
             coarse = histogram(_FINE if self.bins else _FINE // refinement)
             nseg = self.nseg or SEGMENTS * refinement
-            spline = coarse.smoothed(self.smoother, (nseg,))
-            candidate = _judged(coarse, spline, fine, refinement)
+            candidate = _judged(coarse.smoothed(smoother, (nseg,)), fine, refinement, self.heaping)
             yield candidate
-            if is_fixed or candidate.resolved or nseg >= len(coarse.counts):
+            has_room = 2 * nseg * _BINS_TO_A_SEGMENT <= (self.bins or len(fine.counts))
+            has_stalled = refinement > 2 and candidate.cost > previous
+            if is_fixed or candidate.resolved or has_stalled or not has_room:
                 return
+            previous = candidate.cost
 
 
 def _cost(candidate: Candidate) -> float:
     return candidate.cost
 
 
-def _judged(histogram: Histogram, spline: Spline, fine: Histogram, refinement: int) -> Candidate:
+def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, heaping: float) -> Candidate:
     """By the likelihood of the points themselves, which is comparable between scales."""
-    (axis,), counts = fine.axes, fine.counts
-    logs = spline.at([axis.centres]) + np.log(axis.exposures)
+    (axis,), counts, spline = fine.axes, fine.counts / heaping, smoothed.spline
+    logs = smoothed.at([axis.centres]) + np.log(axis.exposures)
     logs -= logs.max()
     logs -= np.log(np.exp(logs).sum())
     cost = -2 * counts @ (logs - np.log(np.diff(axis.counted)))
@@ -135,7 +146,7 @@ def _judged(histogram: Histogram, spline: Spline, fine: Histogram, refinement: i
     expected = counts.sum() * np.exp(logs)
     misfit = max(_misfit(counts, expected, k * spline.nseg[0], spline.ED) for k in (3, 12))
     resolved = spline.ED < _BUSY * spline.coef.size and misfit < _MISFIT
-    return Candidate(histogram, spline, float(cost), resolved)
+    return Candidate(smoothed, float(cost), resolved)
 
 
 def _misfit(counts: Array, expected: Array, groups: int, dimension: float) -> float:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from batten.common import Array, Indices
-from batten.density.spline import Spline
+from batten.common import Array
+from batten.density.histogram import Smoothed
 
 _NODES, _WEIGHTS = leggauss(4)
-_CURVE_CELLS, _SURFACE_CELLS = 4096, 400
+_CURVE_CELLS, _SURFACE_CELLS = 4096, 320
 _MOST_STEPS = 30
 
 
@@ -24,7 +24,7 @@ def _quadrature(starts: Array, stops: Array) -> tuple[Array, Array]:
 class Curve:
     """On [0, 1]: the smooth part, and in each even bin a flat share for any spike."""
 
-    spline: Spline
+    smoothed: Smoothed
     spikes: Array  # each bin's probability beyond the smooth part's
 
     def logpdf(self, points: Array) -> Array:
@@ -32,7 +32,7 @@ class Curve:
             return np.asarray(np.logaddexp(self.log_smooth(points), np.log(self._flat(points[0]))))
 
     def log_smooth(self, points: Array) -> Array:
-        return self.spline.at(points) - self._log_total
+        return self.smoothed.at(points) - self._log_total
 
     def cdf(self, u: Array) -> Array:
         cell = (self._edges.searchsorted(u, "right") - 1).clip(0, len(self._edges) - 2)
@@ -51,19 +51,19 @@ class Curve:
 
     def log_se(self, u: Array) -> Array:
         """Of the smooth part, allowing for its being normalised."""
-        rows = self.spline.basis(0, u) - self._mean_basis
-        return np.sqrt(np.vecdot(rows @ self.spline.covariance, rows).clip(min=0))
+        rows = self.smoothed.spline.basis(0, u) - self._mean_basis
+        return np.sqrt(np.vecdot(rows @ self.smoothed.spline.covariance, rows).clip(min=0))
 
     @cached_property
     def _edges(self) -> Array:
         """Of cells so short that Gauss's rule is exact to rounding. None holds a knot or a jump."""
-        counts = self.spline.nseg[0], len(self.spikes), _CURVE_CELLS
+        counts = self.smoothed.spline.nseg[0], len(self.spikes), _CURVE_CELLS
         return np.unique(np.concatenate([np.arange(count + 1) / count for count in counts]))
 
     @cached_property
     def _log_total(self) -> float:
         nodes, weights = _quadrature(self._edges[:-1], self._edges[1:])
-        logs = self.spline.at([nodes.ravel()])
+        logs = self.smoothed.at([nodes.ravel()])
         total = np.exp(logs - logs.max()) @ weights.ravel()
         return float(logs.max() + np.log(total / (1 - self.spikes.sum())))
 
@@ -75,7 +75,7 @@ class Curve:
     def _mean_basis(self) -> Array:
         middles = (self._edges[:-1] + self._edges[1:]) / 2
         shares = np.exp(self.log_smooth(middles[None])) * np.diff(self._edges)
-        return np.asarray(shares @ self.spline.basis(0, middles) / shares.sum())
+        return np.asarray(shares @ self.smoothed.spline.basis(0, middles) / shares.sum())
 
     def _mass(self, starts: Array, stops: Array) -> Array:
         nodes, weights = _quadrature(starts, stops)
@@ -93,10 +93,10 @@ class Curve:
 class Surface:
     """On the unit square."""
 
-    spline: Spline
+    smoothed: Smoothed
 
     def logpdf(self, points: Array) -> Array:
-        return self.spline.at(points) - self._cells[0]
+        return self.smoothed.at(points) - self._cells[0]
 
     def draw(self, uniforms: Array) -> Array:
         """One row of uniform numbers picks a small cell, and two more a place in it."""
@@ -108,8 +108,7 @@ class Surface:
         """The log of the integral, and the cumulative probability of the cells."""
         edges = np.linspace(0, 1, _SURFACE_CELLS + 1)
         nodes, weights = _quadrature(edges[:-1], edges[1:])
-        first, second = (self.spline.basis(j, nodes.ravel()) for j in range(2))
-        logs = first @ self.spline.coef @ second.T
+        logs = self.smoothed.on_grid([nodes.ravel()] * 2)
         heights = np.exp(logs - logs.max()).reshape(nodes.shape * 2)
         below = np.einsum("aibj,i,j->ab", heights, weights[0], weights[0]).cumsum()
         return float(logs.max() + np.log(below[-1])), below / below[-1]

@@ -17,7 +17,7 @@ _SHARES = (0.99, 0.95, 0.8, 0.5, 0.25)
 
 
 def draw(result: "DensityResult") -> Figure:
-    axes = result.histogram.axes
+    axes = result.smoothed.histogram.axes
     has_tail = len(axes) == 1 and _view(result) != result.domain
     figure = Figure(
         figsize=(9.6 if has_tail else 6.0, 3.8 if len(axes) == 1 else 4.8), layout="constrained"
@@ -43,17 +43,17 @@ def _view(result: "DensityResult") -> tuple[float, float]:
         result.quantile([0.02, 0.25, 0.75, 0.98]),
     )
     reach = 5 * (third - first)
-    if not result.histogram.axes[0].scale.foci or upper - lower < 4 * reach:
+    if not result.smoothed.histogram.axes[0].scale.foci or upper - lower < 4 * reach:
         return lower, upper
     return max(lower, first - reach), min(upper, third + reach)
 
 
 def _curve(panel: Axes, result: "DensityResult", x: Array, merged: int) -> tuple[Array, Array]:
     """Draws bars of `merged` bins, the band and the line. Returns the heights of the first and last."""
-    (axis,), (values, extra) = result.histogram.axes, result.spikes
+    (axis,), (values, extra) = result.smoothed.histogram.axes, result.spikes
     starts = np.arange(max(len(axis.centres) // merged, 1)) * merged
     edges = axis.counted[np.append(starts, -1)]
-    counts = np.add.reduceat(result.histogram.counts, starts)
+    counts = np.add.reduceat(result.smoothed.histogram.counts, starts)
     bars = counts / (counts.sum() + extra.sum()) / np.diff(edges)
     line = result.pdf(x)
     panel.bar(
@@ -74,11 +74,11 @@ def _curve(panel: Axes, result: "DensityResult", x: Array, merged: int) -> tuple
 
 
 def _body(panel: Axes, result: "DensityResult") -> None:
-    (axis,), view = result.histogram.axes, _view(result)
+    (axis,), view = result.smoothed.histogram.axes, _view(result)
     x = np.union1d(np.linspace(*view, 600), axis.scale.edges(1000).clip(*view))
     wanted = max(
-        2 * np.cbrt(result.histogram.counts.sum()),
-        2.5 * result.spline.ED,
+        2 * np.cbrt(result.smoothed.histogram.counts.sum()),
+        2.5 * result.smoothed.spline.ED,
         20 * (1 + bool(axis.scale.foci)),
     )
     bars, line = _curve(panel, result, x, max(int(len(axis.centres) / wanted), 1))
@@ -90,7 +90,7 @@ def _body(panel: Axes, result: "DensityResult") -> None:
 
 
 def _tails(panel: Axes, result: "DensityResult") -> None:
-    (axis,) = result.histogram.axes
+    (axis,) = result.smoothed.histogram.axes
     bars, _ = _curve(panel, result, axis.scale.edges(1000), max(len(axis.centres) // 50, 1))
     panel.set(yscale="log", ylim=(bars[bars > 0].min() / 10, bars.max() * 3))
     _stretch(panel, "x", axis)
@@ -111,7 +111,7 @@ def _stretch(panel: Axes, which: str, axis: Axis) -> None:
 
 def _surface(panel: Axes, result: "DensityResult") -> None:
     """Contours that enclose set shares of the probability, over a dot for each occupied bin."""
-    axes, counts = result.histogram.axes, result.histogram.counts
+    axes, counts = result.smoothed.histogram.axes, result.smoothed.histogram.counts
     x, y = (axis.scale.edges(200) for axis in axes)
     heights = result.pdf(np.stack(np.meshgrid(x, y), axis=-1))
     masses = heights * np.outer(np.gradient(y), np.gradient(x))

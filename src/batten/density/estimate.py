@@ -7,14 +7,13 @@ import numpy as np
 
 from batten.common import warn
 from batten.density.choice import Chooser
-from batten.density.histogram import Histogram
+from batten.density.histogram import Histogram, Smoothed
 from batten.density.points import Points, open_points
 from batten.density.result import DensityResult
 from batten.density.spline import (
     MOST_COEFFICIENTS,
     Range,
     Smoother,
-    Spline,
     checked_range,
     require_whole,
 )
@@ -93,28 +92,25 @@ def density_estimate(
     points = Points.of(reader, chunks, bounds, names)
     choosers = list(map(Chooser, points.margins, [smoother] * size, all_bins, all_nseg))
     if size == 1:
-        histogram, spline, *_ = choosers[0].best()
-        spikes = choosers[0].spikes
+        smoothed, spikes = choosers[0].best().smoothed, choosers[0].spikes
     else:
-        (histogram, spline), spikes = _surface(points, choosers, smoother), np.empty((2, 0))
-    if not spline.converged:
+        smoothed, spikes = _surface(points, choosers, smoother), np.empty((2, 0))
+    if not smoothed.spline.converged:
         warn("The fit did not converge. Give a larger lambda_, or leave bins and nseg unset.")
-    return DensityResult(histogram, spline, spikes, points.n_outside)
+    return DensityResult(smoothed, spikes, points.n_outside)
 
 
-def _surface(
-    points: Points, choosers: list[Chooser], smoother: Smoother
-) -> tuple[Histogram, Spline]:
+def _surface(points: Points, choosers: list[Chooser], smoother: Smoother) -> Smoothed:
     """Each column keeps the scale of its own density, whose detail sets the resolution."""
     axes, segments = [], []
     for chooser in choosers:
-        alone, curve, *_ = chooser.best()
+        alone = chooser.best().smoothed
         adapts = smoother.lambda_ is None
-        nseg = chooser.nseg or int(np.clip(1.5 * curve.ED * adapts, *_SURFACE_SEGMENTS))
-        axes.append(chooser.axis(alone.axes[0].scale, chooser.bins or 4 * nseg))
+        nseg = chooser.nseg or int(np.clip(1.5 * alone.spline.ED * adapts, *_SURFACE_SEGMENTS))
+        axes.append(chooser.axis(alone.histogram.axes[0].scale, chooser.bins or 4 * nseg))
         segments.append(nseg)
     histogram = Histogram(tuple(axes), points.counts([axis.counted for axis in axes]))
-    return histogram, histogram.smoothed(smoother, tuple(segments))
+    return histogram.smoothed(smoother, tuple(segments))
 
 
 def _each(name: str, value: Any, size: int) -> list[Any]:

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, Indices
 from batten.density.scale import Scale
 from batten.density.spline import Smoother, Spline
 
 _POINTS_PER_DIMENSION = 8
 _SPARSE_GAMMA = 2.5
+_HEADROOM = 0.7  # above the highest neighbouring centre, in logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +33,20 @@ class Axis:
         return self.scale.edges(self.bins)
 
     @cached_property
-    def centres(self) -> Array:
-        """Of the counted bins, on the scale."""
-        places = self.scale.forward(self.counted)
-        return (places[:-1] + places[1:]) / 2
-
-    @cached_property
-    def exposures(self) -> Array:
-        """The size of each counted bin on the scale, in even bins."""
+    def places(self) -> Array:
+        """The counted edges along the scale, on which the domain runs from 0 to 1."""
         lower, upper = self.scale.range
-        return np.diff(self.scale.forward(self.counted)) * (self.bins / (upper - lower))
+        return (self.scale.forward(self.counted) - lower) / (upper - lower)
+
+    @property
+    def centres(self) -> Array:
+        """Of the counted bins, along the scale."""
+        return (self.places[:-1] + self.places[1:]) / 2
+
+    @property
+    def exposures(self) -> Array:
+        """The size of each counted bin, in even bins."""
+        return np.diff(self.places) * self.bins
 
     def to_unit(self, x: Array) -> Array:
         """From 0 to 1 along the scale. A point outside goes to the nearer end."""
@@ -65,23 +71,53 @@ class Histogram:
     counts: Array  # without the spikes
 
     @property
-    def centres(self) -> list[Array]:
-        return [a.ravel() for a in np.meshgrid(*(a.centres for a in self.axes), indexing="ij")]
-
-    @property
     def exposures(self) -> Array:
         return reduce(np.multiply.outer, [axis.exposures for axis in self.axes]).ravel()
 
-    def smoothed(self, smoother: Smoother, nseg: tuple[int, ...]) -> Spline:
-        """The log of the expected count in an even bin."""
+    def smoothed(self, smoother: Smoother, nseg: tuple[int, ...]) -> "Smoothed":
         # A polynomial that the penalty leaves free would fall for ever between too few bins.
         occupied = min(len(np.unique(places)) for places in self.counts.nonzero())
         smoother = replace(smoother, penalty_order=min(smoother.penalty_order, occupied))
-        exposures, ranges = self.exposures, tuple(axis.scale.range for axis in self.axes)
-        rows = self.centres, self.counts.ravel() / exposures, exposures, ranges, nseg
+        centres = np.meshgrid(*(axis.centres for axis in self.axes), indexing="ij")
+        exposures, ranges = self.exposures, ((0.0, 1.0),) * len(nseg)
+        rows = (
+            list(map(np.ravel, centres)),
+            self.counts.ravel() / exposures,
+            exposures,
+            ranges,
+            nseg,
+        )
         spline = smoother.fit(*rows)
         # On a handful of points AIC is apt to give each its own peak.
         most = smoother.penalty_order ** len(nseg) + self.counts.sum() / _POINTS_PER_DIMENSION
         if smoother.lambda_ is None and most < spline.ED:
-            return replace(smoother, gamma=_SPARSE_GAMMA).fit(*rows)
-        return spline
+            spline = replace(smoother, gamma=_SPARSE_GAMMA + 10 / self.counts.sum()).fit(*rows)
+        return Smoothed(self, spline)
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothed:
+    """The log of the expected count in an even bin, with each axis running from 0 to 1.
+
+    The counts hold the spline only at the bins' centres. After a long empty stretch it can climb
+    so steeply that half a bin further on it would take all the probability, so it has a ceiling.
+    """
+
+    histogram: Histogram
+    spline: Spline
+
+    def at(self, points: Any) -> Array:
+        return np.minimum(self.spline.at(points), self._ceiling[self._bins(points)])
+
+    def on_grid(self, lines: Sequence[Array]) -> Array:
+        return np.minimum(self.spline.on_grid(lines), self._ceiling[np.ix_(*self._bins(lines))])
+
+    def _bins(self, points: Any) -> tuple[Indices, ...]:
+        pairs = zip(self.histogram.axes, points, strict=True)
+        return tuple(axis.places[1:-1].searchsorted(u, "right") for axis, u in pairs)
+
+    @cached_property
+    def _ceiling(self) -> Array:
+        logs = np.pad(self.spline.on_grid([a.centres for a in self.histogram.axes]), 1, "edge")
+        around = np.lib.stride_tricks.sliding_window_view(logs, (3,) * logs.ndim)
+        return np.asarray(around.max(axis=tuple(range(-logs.ndim, 0))) + _HEADROOM)

@@ -71,9 +71,10 @@ class Points:
         pieces = chunks.split(_split).map(partial(_piece, reader, bounds)).kept()
         census = pieces.fold(_census, _joined)
         rows, missing, outside, total, squares, fractional = census.totals.tolist()
-        if not rows + missing + outside:
-            raise ValueError("The data is empty, or has no weight. A density needs some values.")
-        report_missing(rows + outside, int(missing))
+        if not rows + outside:
+            cause = "Every value is missing" if missing else "The data is empty, or has no weight"
+            raise ValueError(f"{cause}. A density needs at least two distinct values.")
+        report_missing(int(missing))
         if not rows:
             raise ValueError(f"All {outside:.0f} values lie outside the bounds. Widen xl and xr.")
         if outside:

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from batten.common import Array
-from batten.density.points import Cells, Margin
+from batten.density.points import Margin
+from batten.density.spline import Range
 
 _CELLS = 4096
 _HEAVIEST_CELL = 1 / 256
 _MOST_PASSES = 6
 _QUANTILES = 128
+_MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,7 @@ class Portrait:
         """The spacing of rounded values, or 0 if they are not rounded."""
         if not ((self.lowest == self.highest) & (self.weights > 1.5)).any():
             return 0.0
-        gaps = self.lowest[1:] - self.highest[:-1]
-        support = np.minimum(self.weights[1:], self.weights[:-1])
+        gaps, support = self._gaps, np.minimum(self.weights[1:], self.weights[:-1])
         # The smallest gap would do, but for a few values that escaped the rounding.
         for guess in np.quantile(gaps, [0.5, 0], weights=support, method="inverted_cdf"):
             steps = (gaps / guess).round()
@@ -55,10 +56,29 @@ class Portrait:
         return 0.0
 
     @cached_property
+    def grain(self) -> float:
+        """The step, or the usual gap between values that repeat though they are uneven."""
+        is_tied = (self.lowest == self.highest).all() and np.median(self.weights) > 2
+        return self.step or float(is_tied * np.median(self._gaps))
+
+    @cached_property
+    def heaping(self) -> float:
+        """The variance between neighbouring rounded values, in Poisson variances, if it is large.
+
+        People favour round numbers, and units get converted. Neither is a feature of the density.
+        """
+        counts = self.weights[(self.weights >= 10) & (self.lowest == self.highest)]
+        if not self.grain or len(counts) < 25:
+            return 1.0
+        # Roots of Poisson counts have variance 1/4, and a fourth difference multiplies it by 70.
+        ratio = np.median(np.diff(np.sqrt(counts), 4) ** 2) / (70 / 4 * _MEDIAN_OF_SQUARED_NORMAL)
+        return float(ratio) if ratio > 3 else 1.0
+
+    @cached_property
     def spikes(self) -> Array:
         """In each cell, the weight by which one repeated value towers over its neighbours."""
         weights, total = self.weights, self.weights.sum()
-        adjacent = self.lowest[1:] - self.highest[:-1] < (1.5 * self.step or np.inf)
+        adjacent = self._gaps < (1.5 * self.step or np.inf)
         beside = np.maximum(
             np.append(0, weights[:-1] * adjacent), np.append(weights[1:] * adjacent, 0)
         )
@@ -79,13 +99,37 @@ class Portrait:
         wanted = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * self.count
         return np.asarray(np.interp(wanted, levels, values.ravel()))
 
+    def peak(self, domain: Range) -> float:
+        """The density of the densest tenth, or next to an end, against an even spread."""
+        quantiles, span = self.quantiles, int(_QUANTILES * np.clip(15 / self.count, 0.1, 0.6))
+        steps = [(quantiles[span:] - quantiles[:-span]).min() / span]
+        if (few := span // 3) * self.count > 10 * _QUANTILES:
+            steps += [(quantiles[few] - domain[0]) / few, (domain[1] - quantiles[-1 - few]) / few]
+        least = min((step for step in steps if step > 0), default=np.inf)
+        return float((domain[1] - domain[0]) / _QUANTILES / least)
+
     def snapped(self, edges: Array) -> Array:
         """Edges moved to halfway between rounded values, the outer two outwards."""
         if not self.step:
-            return edges
+            return self._between_values(edges)
         origin = self.lowest[self.weights.argmax()]
         places = (edges - origin) / self.step
         firsts = np.append(np.ceil(places[:-1] - 1e-6), np.floor(places[-1] + 1e-6) + 1)
         moved = origin + (firsts - 0.5) * self.step
         moved[[0, -1]] = min(moved[0], self.lowest[0]), max(moved[-1], self.highest[-1])
         return np.asarray(moved)
+
+    def _between_values(self, edges: Array) -> Array:
+        """Each uneven value reaches halfway to the next, but not far into a wide gap."""
+        gaps = np.pad(self._gaps, 1, constant_values=self.grain)
+        reach = np.minimum(gaps / 2, 3 * self.grain)
+        starts, stops = self.lowest - reach[:-1], self.lowest + reach[1:]
+        stops[:-1] = np.where(reach < gaps / 2, np.append(0, stops), np.append(starts, 0))[1:-1]
+        nearest = (starts.searchsorted(edges, "right") - 1).clip(min=0)
+        within = (starts[nearest] <= edges) & (edges < stops[nearest])
+        moved = np.where(edges <= self.lowest[nearest], starts[nearest], stops[nearest])
+        return np.append(np.where(within, moved, edges)[:-1], max(edges[-1], stops[-1]))
+
+    @cached_property
+    def _gaps(self) -> Array:
+        return self.lowest[1:] - self.highest[:-1]

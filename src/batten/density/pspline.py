@@ -69,7 +69,9 @@ class PSpline:
         reader = Reader({x: "number"}, Response((y,), smoother.family), weight)
         (chunk,) = open_source({"x": self.x, "y": self.y}, extra).read(reader.wants)
         frame, missing = reader.frame(chunk)
-        report_missing(frame.size, missing)
+        if not frame.size:
+            raise ValueError("x and y are empty, or every row has a missing value or no weight.")
+        report_missing(missing)
         values = frame.numbers(x)
         least, most = float(values.min()), float(values.max())
         if least == most:

@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from batten import storage
 from batten.common import Array
 from batten.data import in_parallel
 from batten.density.distribution import Curve, Surface
-from batten.density.histogram import Axis, Histogram
+from batten.density.histogram import Axis, Smoothed
 from batten.density.pspline import PSpline
-from batten.density.spline import Spline, require_whole
+from batten.density.spline import require_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,15 +33,14 @@ class DensityResult:
     belongs to `grid[0][i]` and `grid[1][j]`.
     """
 
-    histogram: Histogram
-    spline: Spline
+    smoothed: Smoothed
     spikes: Array  # a row of much repeated values, and a row of their counts
     n_outside: int
 
     def __repr__(self) -> str:
         names = ", ".join(repr(axis.name) for axis in self._axes)
         bins = "×".join(str(axis.bins) for axis in self._axes)
-        return f"DensityResult({names}, bins={bins}, ED={self.spline.ED:.2f})"
+        return f"DensityResult({names}, bins={bins}, ED={self.smoothed.spline.ED:.2f})"
 
     @property
     def grid(self) -> Any:
@@ -61,10 +62,11 @@ class DensityResult:
     def mu(self) -> Array:
         """The fitted count in each bin."""
         middles = [(np.arange(axis.bins) + 0.5) / axis.bins for axis in self._axes]
-        points = np.array(np.meshgrid(*middles, indexing="ij"))
-        logs = self._unit_spline.at(points.reshape(len(points), -1)).reshape(points.shape[1:])
+        logs = self.smoothed.on_grid(middles)
         smooth = np.exp(logs - logs.max())
-        return np.asarray(smooth * (self.histogram.counts.sum() / smooth.sum()) + self._spiked)
+        return np.asarray(
+            smooth * (self.smoothed.histogram.counts.sum() / smooth.sum()) + self._spiked
+        )
 
     @property
     def density(self) -> Array:
@@ -76,7 +78,7 @@ class DensityResult:
     @property
     def lambda_(self) -> Any:
         """The weight of the penalty."""
-        return _one_or_pair(list(self.spline.lambdas))
+        return _one_or_pair(list(self.smoothed.spline.lambdas))
 
     @property
     def pspline(self) -> Any:
@@ -84,12 +86,17 @@ class DensityResult:
 
         In two dimensions, the tensor product, with its `coef`, `ED` and `deviance`.
         """
-        spline, exposures = self.spline, self.histogram.exposures
+        spline, exposures = self.smoothed.spline, self.smoothed.histogram.exposures
         if len(self._axes) > 1:
             return spline
         if np.allclose(exposures, 1):
             exposures = np.ones(len(exposures))
-        x, y = self._axes[0].centres.copy(), self.histogram.counts / exposures
+        lower, upper = self._axes[0].scale.range
+        x, y = (
+            lower + (upper - lower) * self._axes[0].centres,
+            self.smoothed.histogram.counts / exposures,
+        )
+        spline = replace(spline, ranges=((lower, upper),))
         settings = spline.nseg[0], spline.degree, self.lambda_, spline.penalty_order
         return PSpline(x, y, *settings, exposures, "poisson", spline=spline)
 
@@ -138,9 +145,13 @@ class DensityResult:
 
         return draw(self)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the result for `batten.load`. An old file is replaced only by a complete new one."""
+        storage.save(self, path)
+
     @property
     def _axes(self) -> tuple[Axis, ...]:
-        return self.histogram.axes
+        return self.smoothed.histogram.axes
 
     @property
     def _widths(self) -> list[Any]:
@@ -155,16 +166,12 @@ class DensityResult:
         counts = np.histogram(self.spikes[0], self._axes[0].edges, weights=self.spikes[1])[0]
         return counts if len(self._axes) == 1 else counts[:, None]
 
-    @property
-    def _unit_spline(self) -> Spline:
-        return replace(self.spline, ranges=((0.0, 1.0),) * len(self._axes))
-
     @cached_property
     def _law(self) -> Curve | Surface:
         if len(self._axes) > 1:
-            return Surface(self._unit_spline)
-        total = self.histogram.counts.sum() + self.spikes[1].sum()
-        return Curve(self._unit_spline, self._spiked / total)
+            return Surface(self.smoothed)
+        total = self.smoothed.histogram.counts.sum() + self.spikes[1].sum()
+        return Curve(self.smoothed, self._spiked / total)
 
     def _curve(self, method: str) -> Curve:
         if not isinstance(self._law, Curve):

@@ -1,16 +1,18 @@
 """Smooth changes of scale, on which even bins resolve both a peak and its tails."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
 
 import numpy as np
 
 from batten.common import Array
+from batten.density.portrait import Portrait
 from batten.density.spline import Range
 
 _MOST_FOCI = 8
-_WORTH_A_FOCUS = 0.08  # in log-likelihood for each point
+_WIDTHS = 12
+_WIDENING = 4
+_WORTH_A_FOCUS = 0.04  # in log-likelihood for each point
 
 
 @dataclass(frozen=True)
@@ -56,45 +58,52 @@ class Scale:
         return np.asarray(centre + width * np.sinh(np.linspace(ends[0], ends[1], 2000)))
 
 
-def focused(domain: Range, quantiles: Array, finest: float, count: float) -> Iterator[Scale]:
-    """Scales worth trying on points with these evenly spaced quantiles.
+def focused(domain: Range, portrait: Portrait) -> list[Scale]:
+    """The scales worth trying, judged on the points' quantiles.
 
-    The first makes them most nearly normal, which suits one peak. The second gains foci for as
-    long as that spreads them much more evenly, which suits several peaks or poles.
+    One makes them most nearly normal, which suits a single peak, or a pole at each end. Another
+    gains foci for as long as that spreads them more evenly, which suits peaks far apart.
     """
-    centres, widths = _possible_foci(domain, quantiles, finest, count)
-    gaps = np.append(quantiles, domain) - centres[:, None]
-    places, slopes = np.arcsinh(gaps / widths[:, None]), 1 / np.hypot(gaps, widths[:, None])[:, :-2]
+    foci = _possible_foci(domain, portrait)
+    centres, widths = foci.T[:, :, None]
+    gaps = portrait.quantiles - centres
+    places, slopes = np.arcsinh(gaps / widths), 1 / np.hypot(gaps, widths)
 
-    def scale(chosen: list[int]) -> Scale:
-        return Scale(*domain, tuple((float(centres[j]), float(widths[j])) for j in chosen))
+    ends = np.arange(len(foci))[-2 * _WIDTHS :].reshape(2, -1)
+    singles, pairs = np.arange(len(foci))[:, None], np.array(list(product(*ends)))
+    normality = [
+        np.log(slopes[sets].sum(1)).mean(1) - np.log(places[sets].sum(1).std(1) + 1e-300)
+        for sets in (singles, pairs)
+    ]
+    found = [singles[normality[0].argmax()].tolist()]
+    if normality[1].max() > normality[0].max() + _WORTH_A_FOCUS:
+        found.append(pairs[normality[1].argmax()].tolist())
 
-    normality = np.log(slopes).mean(axis=1) - np.log(places[:, :-2].std(axis=1) + 1e-300)
-    yield scale([int(normality.argmax())])
-
-    lengths = places[:, -1] - places[:, -2]
-    chosen: list[int] = []
-    reached = -np.log(domain[1] - domain[0])
-    while len(chosen) < _MOST_FOCI:
-        evenness = np.log(slopes + slopes[chosen].sum(axis=0)).mean(axis=1)
-        evenness -= np.log(lengths + lengths[chosen].sum())
-        if evenness.max() < reached + _WORTH_A_FOCUS + 3 / count:
+    lengths, chosen, reached = places[:, -1] - places[:, 0], list[int](), -np.inf
+    is_apart = np.ones(len(foci), bool)
+    while len(chosen) < _MOST_FOCI and is_apart.any():
+        evenness = np.log(slopes + slopes[chosen].sum(0)).mean(1)
+        evenness -= np.log(lengths + lengths[chosen].sum() + 1e-300)
+        best = int(np.where(is_apart, evenness, -np.inf).argmax())
+        if evenness[best] < reached + _WORTH_A_FOCUS + 3 / portrait.count:
             break
-        reached = evenness.max()
-        chosen.append(int(evenness.argmax()))
-    if chosen:
-        yield scale(chosen)
+        chosen, reached = [*chosen, best], evenness[best]
+        is_apart &= (abs(centres - centres[best]) > 3 * (widths + widths[best]))[:, 0]
+    # Both merits favour narrow foci, but a peak's many points leave it little smoothing as it is.
+    foci[: -2 * _WIDTHS, 1] *= _WIDENING
+    sets = dict.fromkeys(map(tuple, [*found, chosen]))
+    return [Scale(*domain, tuple(map(tuple, foci[list(own)].tolist()))) for own in sets]
 
 
-def _possible_foci(
-    domain: Range, quantiles: Array, finest: float, count: float
-) -> tuple[Array, Array]:
-    """Centres among the points and at the ends, each with widths that take in more and more."""
+def _possible_foci(domain: Range, portrait: Portrait) -> Array:
+    """Centres among the points and then at the ends, each with widths from narrow to wide."""
+    quantiles, count = portrait.quantiles, portrait.count
     centres = np.append(quantiles[2::4], domain)
     distances = np.sort(abs(quantiles - centres[:, None]), axis=1)
-    few = min(int(len(quantiles) * max(0.04, 5 / count)), len(quantiles) // 2)
+    few = int(len(quantiles) * np.clip(8 / count, 0.03, 0.5))
     least, most = distances[:, few], 2 * distances[:, len(quantiles) * 3 // 4]
-    least[-2:] = distances[-2:, int(len(quantiles) / count)] / 4
-    floor = np.maximum(finest, 1e4 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0]))
-    widths = np.geomspace(np.maximum(least, floor), np.maximum(most, floor), 12, axis=1)
-    return centres.repeat(widths.shape[1]), widths.ravel()
+    least[-2:] *= min(50 / count, 1) ** 2  # at a pole, the points crowd ever closer
+    digits = 1e6 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0])
+    floor = np.maximum(portrait.grain, digits)
+    widths = np.geomspace(np.maximum(least, floor), np.maximum(most, floor), _WIDTHS, axis=1)
+    return np.column_stack([centres.repeat(_WIDTHS), widths.ravel()])

@@ -1,5 +1,6 @@
 """Eilers and Marx's P-spline in one or two variables, fitted by the engine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
@@ -51,6 +52,12 @@ class Spline:
         starts, local = splines.local((points[0] - lower) / (upper - lower), derivative)
         total = sum(v * self.coef.take(starts + j, mode="clip") for j, v in enumerate(local.T))
         return np.asarray(total / (upper - lower) ** derivative)
+
+    def on_grid(self, lines: Sequence[Array]) -> Array:
+        """At every combination of one value from each line."""
+        if self.coef.ndim == 1:
+            return self.at(lines)
+        return self.basis(0, lines[0]) @ self.coef @ self.basis(1, lines[1]).T
 
     def basis(self, variable: int, x: Array) -> Array:
         lower, upper = self.ranges[variable]
@@ -108,7 +115,10 @@ class Smoother:
         )
         with serial_blas():
             rows = observe(LocalBatches.of([frame]), plan.layout, len(y), not family.quadratic)
-            fit = fit_plan(plan, family, facts, Sweeper(*rows), smoothing, family.constant(facts))
+            problem = plan, family, facts, Sweeper(*rows), smoothing, family.constant(facts)
+            fit = fit_plan(*problem)
+            if self.lambda_ is not None and not family.quadratic:
+                fit = fit_plan(*problem, fit)  # takes ED from five digits to ten
         # B-splines sum to one, so the intercept joins each of their coefficients.
         raw = fit.design.to_raw(np.eye(fit.design.size))
         mapping = raw[plan.layout.spans[1]] + raw[0]
