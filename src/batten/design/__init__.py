@@ -15,7 +15,7 @@ from batten.design.rows import ModelRows
 from batten.design.schema import Schema
 from batten.design.serial import Serial
 from batten.design.smooth import curved_margins, smooth_label
-from batten.design.survey import Factor, Quantity, Survey
+from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
 from batten.design.term import Term
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Design",
     "Distinct",
     "Factor",
+    "Facts",
     "Frame",
     "Inputs",
     "Inverse",
@@ -43,6 +44,7 @@ __all__ = [
     "SmoothOptions",
     "Survey",
     "Term",
+    "Variables",
     "apart",
     "concatenate",
     "curved_margins",

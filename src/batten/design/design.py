@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batten.common import Array, Indices
+from batten.common import Array
 from batten.design.bordered import Bordered
 from batten.design.centring import Centring
 from batten.design.frame import Frame
@@ -126,7 +126,7 @@ class Design:
         head, tail = self._raw_head, self._raw_tail
         half = self._on_head(Term.from_raw, halves[: tail.stop].T, self.size - self.layout.tail).T
         dense = self._on_head(Term.from_raw, half[head], half.shape[1])
-        diagonal = 2 * halves[self._tail_diagonal]
+        diagonal = 2 * halves[self.layout.tail_diagonal]
         return Bordered(dense + dense.T, np.ascontiguousarray(half[tail]), diagonal)
 
     def spread(self, matrix: Bordered) -> Array:
@@ -137,7 +137,7 @@ class Design:
         raw[head, head] = self._on_head(Term.to_raw, half.T, head.stop)
         if self.layout.tail:
             raw[tail, head] = self._on_head(Term.to_raw, matrix.border.T, head.stop).T
-            raw[self._tail_diagonal] = matrix.tail
+            raw[self.layout.tail_diagonal] = matrix.tail
         return raw
 
     @property
@@ -147,11 +147,6 @@ class Design:
     @property
     def _raw_tail(self) -> slice:
         return slice(self.layout.size - self.layout.tail, self.layout.size)
-
-    @cached_property
-    def _tail_diagonal(self) -> tuple[Indices, Indices]:
-        rows = np.arange(self._raw_tail.start, self._raw_tail.stop)
-        return rows, np.minimum(rows, self.layout.last_column)
 
     def _on_head(self, apply: Callable[[Term, Array], Array], matrix: Array, size: int) -> Array:
         """Map a matrix's rows to or from raw ones, for every term but the tail."""

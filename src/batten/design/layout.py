@@ -12,6 +12,7 @@ from math import prod
 import numpy as np
 
 from batten.common import Array, Indices
+from batten.design.bordered import Bordered
 from batten.design.frame import Frame
 from batten.design.rows import CompactRows, DenseRows, ModelRows, Rows, kernels
 from batten.formula import Variable
@@ -174,6 +175,24 @@ class Layout:
     def matrix(self) -> Array:
         """A raw matrix of zeros. The diagonal of row i is in column `min(i, last_column)`."""
         return np.zeros((self.size + RUN, self.last_column + 1))
+
+    def symmetric(self, halves: Array) -> Bordered:
+        """The whole of a raw matrix that rows have added their products to."""
+        head = self.size - self.tail
+        dense, border = halves[:head, :head], halves[head : self.size, :head]
+        return Bordered(dense + dense.T, border.copy(), 2 * halves[self.tail_diagonal])
+
+    def halved(self, whole: Bordered) -> Array:
+        """The reverse of `symmetric`."""
+        halves, head = self.matrix(), self.size - self.tail
+        halves[:head, :head], halves[head : self.size, :head] = whole.dense / 2, whole.border
+        halves[self.tail_diagonal] = whole.tail / 2
+        return halves
+
+    @property
+    def tail_diagonal(self) -> tuple[Indices, Indices]:
+        rows = np.arange(self.size - self.tail, self.size)
+        return rows, np.minimum(rows, self.last_column)
 
     @property
     def last_column(self) -> int:

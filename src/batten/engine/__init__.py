@@ -3,7 +3,7 @@
 from batten.engine import jets
 from batten.engine.criteria import Criterion, choose_criterion
 from batten.engine.fit import Fit
-from batten.engine.fitter import Smoothing, Sweeper, fit_plan
+from batten.engine.fitter import Smoothing, Sweeper, Sweeps, fit_plan
 from batten.engine.observations import Observations, observe
 from batten.engine.sums import RawSums, add
 from batten.engine.sweep import Closing, ClosingSweep, Opening, OpeningSweep, Sweep, Totals
@@ -20,6 +20,7 @@ __all__ = [
     "Smoothing",
     "Sweep",
     "Sweeper",
+    "Sweeps",
     "Totals",
     "add",
     "choose_criterion",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -36,9 +36,19 @@ class Smoothing:
     bounds: tuple[float, float] = (0.0, np.inf)
 
 
+class Sweeps(Protocol):
+    """All that the fitter asks of the data. A stream answers for rows that it no longer holds."""
+
+    def opening(self, sweep: OpeningSweep) -> Opening: ...
+
+    def expansion(self, sweep: Sweep) -> RawSums: ...
+
+    def closing(self, sweep: ClosingSweep) -> Closing: ...
+
+
 @dataclass(frozen=True)
 class Sweeper:
-    """Makes the passes over the data. A stream, which has folded most rows away, has its own."""
+    """Makes the passes over the rows."""
 
     first: Batches[Observations]
     later: Batches[Observations]
@@ -63,7 +73,7 @@ def fit_plan(
     plan: Plan,
     family: Family,
     facts: ResponseFacts,
-    sweeper: Sweeper,
+    sweeper: Sweeps,
     smoothing: Smoothing,
     constant: Array,
     earlier: Fit | None = None,
@@ -81,7 +91,7 @@ def fit_plan(
         rho = np.log(earlier.smoothing_params[earlier.estimated])
         solution = search.resumed(earlier.coefficients, rho)
     solution = solution or search.general(opening.loss)
-    return _finished(design, solution, search, family, sweeper, smoothing)
+    return finished(design, solution, search, family, sweeper, smoothing)
 
 
 def _opened(
@@ -124,7 +134,7 @@ def _search(
     opening: Sums,
     null_loss: float,
     family: Family,
-    sweeper: Sweeper,
+    sweeper: Sweeps,
     smoothing: Smoothing,
 ) -> Search:
     held, diagonals = _held(design, smoothing), design.penalties.diagonals
@@ -142,7 +152,7 @@ def _search(
     return Search(landscape, Stepper(_likelihood(design, family, sweeper), landscape))
 
 
-def _likelihood(design: Design, family: Family, sweeper: Sweeper) -> Likelihood:
+def _likelihood(design: Design, family: Family, sweeper: Sweeps) -> Likelihood:
     own = len(family.parameters)
 
     def likelihood(
@@ -161,12 +171,12 @@ def _likelihood(design: Design, family: Family, sweeper: Sweeper) -> Likelihood:
     return likelihood
 
 
-def _finished(
+def finished(
     design: Design,
     solution: Solution,
     search: Search,
     family: Family,
-    sweeper: Sweeper,
+    sweeper: Sweeps,
     smoothing: Smoothing,
 ) -> Fit:
     point, criterion = solution.point, smoothing.criterion

@@ -24,7 +24,8 @@ def fit_source(specification: Specification, source: Source, after_pass: Callabl
         read = source.read(reader.wants).map(reader.frame).kept()
         survey = read.fold(partial(Survey.of, spread=spread(specification.formula)), operator.add)
         after_pass()
-        report_missing(survey.count, survey.missing)
+        _require_rows(survey.count, survey.missing)
+        report_missing(survey.missing)
         schema = Schema.of(survey)
         frames = read.map(operator.itemgetter(0)).map(schema.recode)
         if serial := specification.serial:
@@ -34,12 +35,15 @@ def fit_source(specification: Specification, source: Source, after_pass: Callabl
     return fit
 
 
-def report_missing(count: float, missing: int) -> None:
+def _require_rows(count: float, missing: int) -> None:
     if not count:
         cause = "Every row has a missing value in a used column" if missing else "There are no rows"
         raise ValueError(
             f"{cause}{'' if missing else ' with any weight'}, so nothing can be fitted."
         )
+
+
+def report_missing(missing: int) -> None:
     if missing:
         rows = "1 row has a missing value and was" if missing == 1 else None
         warn(f"{rows or f'{missing} rows have missing values and were'} left out of the fit.")
