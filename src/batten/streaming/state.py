@@ -1,0 +1,175 @@
+"""A stream's whole state, as frozen plain data, and the steps from one state to the next."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from batten.common import Array
+from batten.data import Source
+from batten.design import Inputs, Plan, Quantity
+from batten.families import Family
+from batten.fitting import Specification, report_faults, report_missing, specify
+from batten.formula import Variable
+from batten.model import GAM
+from batten.streaming.admission import check_kinds, check_rows
+from batten.streaming.memory import Memory
+from batten.streaming.solving import Problem, bounded
+
+_LEAST_ROWS, _ROWS_PER_COEFFICIENT = 100, 5  # that λ must rest on before it is kept
+_MOST_GROWTH = 1.5  # of a range, past which λ is about another curve
+
+
+class UnsolvedError(RuntimeError, ValueError):
+    """The rows so far give no model. Either they are too few, or `gam` would refuse them too."""
+
+
+@dataclass(frozen=True)
+class StreamingSnapshot:
+    """What one call of `StreamingGAM.solve` found, and from how much data."""
+
+    n_obs: float
+    n_batches: int
+    coefficients: Array
+    smoothing_params: Array
+    edf_total: float
+    scale: float
+    deviance: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments that a stream was made with, checked."""
+
+    formula: str | tuple[str, ...]
+    family: Family
+    weights: Variable | None
+    knots: dict[str, Array]
+    smoothing_params: Array | None
+
+    def specification(self, names: Iterable[str] | None) -> Specification:
+        return specify(
+            self.formula,
+            None if names is None else list(names),
+            self.family,
+            weights=self.weights,
+            knots=self.knots,
+            smoothing_params=self.smoothing_params,
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Smoothing parameters that rest on enough data to be kept, and the model they are for."""
+
+    smoothing_params: Array
+    labels: tuple[str, ...]
+    widths: Array
+
+    def suits(self, plan: Plan) -> bool:
+        labels = plan.design(plan.layout.vector() + 1).penalties.labels
+        return labels == self.labels and bool((_widths(plan) <= _MOST_GROWTH * self.widths).all())
+
+
+@dataclass(frozen=True)
+class StreamState:
+    """Everything that a `StreamingGAM` is. `StreamingGAM.from_state` carries on from it."""
+
+    settings: Settings
+    memory: Memory
+    reading: tuple[Specification, Inputs] | None = None  # once a batch has named the columns
+    batches: int = 0
+    model: GAM | None = None  # of the last solve
+    choice: Choice | None = None
+    history: tuple[StreamingSnapshot, ...] = ()
+
+    def with_batch(self, source: Source) -> Self:
+        specification, inputs = self.reading or self._reading(source)
+        reader, memory, rows, missing = specification.reader, self.memory, 0, 0
+        for frame, gaps in source.read(reader.wants).map(reader.frame):
+            if frame.size:
+                memory = memory if rows else memory.aged()
+                memory = _joined(specification, memory, Memory.of(frame, memory.decay))
+            rows, missing = rows + frame.size, missing + gaps
+        report_missing(missing)
+        reading = specification, inputs
+        return replace(self, memory=memory, reading=reading, batches=self.batches + 1)
+
+    def merged(self, other: Self) -> Self:
+        for name, own, theirs in zip(_PARTS, self._parts(other), other._parts(self), strict=True):
+            if own != theirs:
+                raise ValueError(
+                    f"The streams differ in their {name}, so their sums mean different things. "
+                    "Make both with the same arguments, and give them the same columns."
+                )
+        reading, memory = self.reading or other.reading, self.memory
+        if reading and other.memory.count:
+            memory = _joined(reading[0], memory, other.memory)
+        return replace(self, memory=memory, reading=reading, batches=self.batches + other.batches)
+
+    def solved(self, reestimate: bool) -> Self:
+        if not (self.reading and self.memory.count):
+            raise UnsolvedError("The stream has no rows yet. Call partial_fit first.")
+        (specification, inputs), choice = self.reading, self.choice
+        try:
+            problem = Problem.of(specification, self.memory)
+            if reestimate or not (choice and choice.suits(problem.plan)):
+                choice = None
+            fit = problem.fit(choice.smoothing_params if choice else None)
+        except ValueError as error:
+            raise UnsolvedError(f"The stream's rows give no model so far. {error}") from None
+        report_faults(fit)
+        enough = max(_LEAST_ROWS, _ROWS_PER_COEFFICIENT * len(fit.information.dense))
+        if choice is None and fit.count >= enough:
+            labels = fit.design.penalties.labels
+            choice = Choice(fit.smoothing_params, labels, _widths(problem.plan))
+        model = GAM(self.settings.formula, fit, inputs)
+        snapshot = StreamingSnapshot(
+            self.count,
+            self.batches,
+            model.coefficients,
+            model.smoothing_params,
+            model.edf_total,
+            model.scale,
+            model.deviance,
+        )
+        return replace(self, model=model, choice=choice, history=(*self.history, snapshot))
+
+    @property
+    def count(self) -> float:
+        count = self.memory.count
+        return int(count) if count == int(count) else count
+
+    def _reading(self, source: Source) -> tuple[Specification, Inputs]:
+        specification = self.settings.specification(source.names)
+        return specification, specification.inputs(source.names, source.positional)
+
+    def _parts(self, other: Self) -> tuple[Any, ...]:
+        """What two streams must share, as `_PARTS` names it."""
+        settings, held = self.settings, self.settings.smoothing_params
+        reading = self.reading or other.reading
+        formula = settings.specification(reading[1].names if reading else None).formula
+        return (
+            (formula.response, formula.predictors),
+            settings.family,
+            self.memory.decay,
+            settings.weights,
+            {name: knots.tolist() for name, knots in settings.knots.items()},
+            None if held is None else held.tolist(),
+        )
+
+
+_PARTS = "formula", "family", "decay", "weights", "knots", "smoothing_params"
+
+
+def _joined(specification: Specification, memory: Memory, more: Memory) -> Memory:
+    check_kinds(memory.survey, more.survey)
+    both = memory + more
+    check_rows(specification, memory, both)
+    return bounded(specification, both)
+
+
+def _widths(plan: Plan) -> Array:
+    facts = (plan.schema.variables[v] for own, _ in plan.smooths for v in own.smooth.variables)
+    return np.array([own.highest - own.lowest for own in facts if isinstance(own, Quantity)])
