@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from batten import inference
+from batten import inference, storage
 from batten.common import Array
 from batten.data import Batches
 from batten.design import Frame, Inputs
@@ -275,6 +275,10 @@ class GAM:
             checks = self.check(data, y, weights=weights) if scene.has_response else None
             file.write(plot.report(scene, self.summary(), checks).encode())
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model for `batten.load`. An old file is replaced only by a complete new one."""
+        storage.save(self, path)
+
     def _frames(self, effect: Effect, new: Any) -> Batches[Frame]:
         schema = self.solution.design.schema
         return self.inputs.open(new).frames(effect.reader, schema, effect.fixed)
@@ -285,6 +289,9 @@ class GAM:
     @cached_property
     def _whole(self) -> Effect:
         return Effect.whole(self.solution)
+
+
+storage.register(GAM=GAM)
 
 
 def compare(*models: GAM) -> pd.DataFrame:
