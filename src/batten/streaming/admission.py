@@ -1,15 +1,16 @@
 """What a stream refuses at once, because it could never solve with it."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from batten.design import Distinct, Factor, Facts, Quantity, Survey, smooth_label, spread
+from batten.design import Distinct, Factor, Facts, Quantity, Survey, smooth_label
 from batten.families import Quantile
 from batten.fitting import Specification
 from batten.smooths import basis_codes, is_cyclic
 from batten.streaming.memory import Memory
-from batten.streaming.space import Space, unsummable
+from batten.streaming.space import Space, numeric_spread, unsummable
 
 
 def check_model(specification: Specification) -> None:
@@ -90,9 +91,8 @@ def _extent(survey: Survey, with_ranges: bool) -> list[object]:
 def _corners(specification: Specification, survey: Survey) -> Survey:
     """The survey with only the ends of each range for its values."""
     distinct = {}
-    for key in spread(specification.formula):
-        facts = [survey.variables[variable] for variable in key]
-        ends = np.array([(own.lowest, own.highest) for own in facts if isinstance(own, Quantity)])
-        if len(ends) == len(key):
-            distinct[key] = Distinct.of(ends[0] if len(key) == 1 else ends.T)
+    for key in numeric_spread(specification.formula, survey):
+        facts = [cast(Quantity, survey.variables[variable]) for variable in key]
+        ends = np.array([(own.lowest, own.highest) for own in facts])
+        distinct[key] = Distinct.of(ends[0] if len(key) == 1 else ends.T)
     return replace(survey, distinct=distinct)

@@ -58,6 +58,11 @@ class Memory:
         schema = Schema(self.survey.variables, self.survey.response, {})
         return Rows.joined(self.recent, schema, self.decay, self.time)
 
+    def distinct(self, key: Variables, recent: Frame) -> Distinct:
+        samples = [part.distinct[key] for part in self.folded]
+        values = np.concatenate([recent.points(key), *(sample.values for sample in samples)])
+        return Distinct.of(values, max((sample.halvings for sample in samples), default=0))
+
     def aged(self) -> Self:
         """As it is when another batch arrives."""
         return replace(

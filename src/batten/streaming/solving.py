@@ -1,13 +1,14 @@
 """Handing a stream's memory to the fitter, and folding its older rows into sums."""
 
-import operator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Self
+
+import numpy as np
 
 from batten.common import Array
 from batten.data import LocalBatches
-from batten.design import Design, Distinct, Frame, Plan, Survey, concatenate, spread
+from batten.design import Design, Distinct, Frame, Plan, Survey, concatenate
 from batten.engine import Fit, Sweeps, fit_plan
 from batten.families import Family, GaussianLS, ResponseFacts
 from batten.fitting import Passes, Specification, prepared
@@ -15,7 +16,7 @@ from batten.formula import Formula
 from batten.streaming.memory import Folded, Memory, weighed
 from batten.streaming.quadratic import Quadratic, Weighted
 from batten.streaming.rows import Rows, binned, null_deviance
-from batten.streaming.space import Space, Translation
+from batten.streaming.space import Space, Translation, numeric_spread
 
 BUFFER_ROWS = 32_768  # more than this many are folded,
 KEPT_ROWS = 8_192  # but for these, which later rows may yet show to be poorly fitted
@@ -67,11 +68,8 @@ class Problem:
     @classmethod
     def of(cls, specification: Specification, memory: Memory) -> Self:
         rows = memory.rows()
-        recent = Survey.of((rows.frame, 0), spread(specification.formula)).distinct
-        distinct = {
-            key: reduce(operator.add, [part.distinct[key] for part in memory.folded], values)
-            for key, values in recent.items()
-        }
+        numeric = numeric_spread(specification.formula, memory.survey)
+        distinct = {key: memory.distinct(key, rows.frame) for key in numeric}
         survey = replace(weighed(memory.survey, memory.worth), distinct=distinct)
         return cls(specification, memory, rows, survey, *prepared(specification, survey))
 

@@ -21,6 +21,7 @@ from batten.design import (
     SmoothOptions,
     Survey,
     Variables,
+    spread,
     with_defaults,
 )
 from batten.formula import Formula, Margin, Parametric, Predictor, Smooth, Variable
@@ -138,6 +139,12 @@ class Translation:
             columns = np.hstack([columns, np.vstack([matrix.border.T, np.diag(matrix.tail)])])
         both = self.backward(self.backward(columns, size).T, head).T
         return Bordered(both[:head], both[head:], self.backward(matrix.diagonal())[head:size])
+
+
+def numeric_spread(formula: Formula, survey: Survey) -> list[Variables]:
+    """The variables, alone and together, whose distinct values a plan needs."""
+    facts = survey.variables
+    return [key for key in spread(formula) if all(isinstance(facts[v], Quantity) for v in key)]
 
 
 def _widest(predictor: Predictor, survey: Survey) -> Predictor:
