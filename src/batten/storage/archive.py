@@ -4,13 +4,13 @@ import io
 import json
 import os
 import zipfile
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from batten import __version__
 from batten.storage.atomic import replacing
 from batten.storage.catalogue import MIGRATIONS, VERSION, Document
 from batten.storage.codec import Decoder, Encoder
@@ -24,7 +24,7 @@ def save(value: Any, path: str | os.PathLike[str]) -> None:
     encoder = Encoder()
     root = encoder.encode(value)
     Decoder(encoder.objects, encoder.arrays).decode(root)  # never write what could not be read
-    header = {"format": "batten", "version": VERSION, "written_by": __version__}
+    header = {"format": "batten", "version": VERSION, "written_by": metadata.version("batten")}
     contents = {"root": root, "objects": encoder.objects, "arrays": len(encoder.arrays)}
     text = json.dumps(header | contents, separators=(",", ":"))
     _check_size(len(text), len(text) + sum(array.nbytes for array in encoder.arrays))
@@ -50,8 +50,8 @@ def load(path: str | os.PathLike[str], kinds: tuple[type, ...]) -> Any:
                 "Copy the file again, or save the model anew."
             ) from error
     raise ValueError(
-        f"{path} has format version {document['version']}, from a newer batten. This one, "
-        f"{__version__}, reads up to version {VERSION}. Upgrade batten to load it."
+        f"{path} has format version {document['version']}, from a newer batten. This one "
+        f"reads up to version {VERSION}. Upgrade batten to load it."
     )
 
 
@@ -94,5 +94,5 @@ def _array(content: bytes) -> np.ndarray:
 def _check_size(document: int, total: int) -> None:
     if document > MOST_DOCUMENT_BYTES or total > MOST_BYTES:
         raise ValueError(
-            f"a saved model is limited to {MOST_BYTES:,} bytes, {MOST_DOCUMENT_BYTES:,} of them JSON"
+            f"a file is limited to {MOST_BYTES:,} bytes, {MOST_DOCUMENT_BYTES:,} of them JSON"
         )

@@ -51,7 +51,8 @@ class Encoder:
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
-        if (kind := type(value)) not in self._names:
+        kind: Any = type(value)
+        if kind not in self._names:
             raise ValueError(
                 f"{kind.__name__} is not batten's own, so it cannot be saved. Pickle it."
             )
@@ -114,7 +115,8 @@ def _conforms(value: Any, hint: Any) -> bool:
         return any(_conforms(value, part) for part in parts)
     if origin is Literal:
         return isinstance(value, str) and value in parts
-    if not isinstance(value, int | float if origin is float else origin):
+    accepted: Any = (int, float) if origin is float else origin
+    if not isinstance(value, accepted):
         return False
     if isinstance(value, dict):
         return all(_conforms(k, parts[0]) and _conforms(v, parts[1]) for k, v in value.items())

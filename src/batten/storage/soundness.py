@@ -34,7 +34,8 @@ def _(variable: Variable) -> bool:
 def _(splines: BSplines) -> bool:
     knots, degree = splines.knots, splines.degree
     return (
-        (knots.ndim, knots.dtype) == (1, float)
+        knots.ndim == 1
+        and knots.dtype == float
         and 0 <= degree < min(splines.size, _MOST_ORDER)
         and bool(np.isfinite(knots).all() and (np.diff(knots) >= 0).all())
         and knots[degree] <= splines.lower < splines.upper <= knots[-degree - 1]
@@ -61,7 +62,8 @@ def _(frame: Frame) -> bool:
         all(a is None or a.shape == (frame.size,) for a in (*arrays, frame.weights))
         and all(np.isfinite(array).all() for array in arrays)
         and all(_are_codes(column) for column in columns if isinstance(column, Labels))
-        and frame.lag is frame.positions is None
+        and frame.lag is None
+        and frame.positions is None
     )
 
 
@@ -118,7 +120,7 @@ def _(fit: Fit) -> bool:
         (fit.coefficient_slopes, (searched, size)),
     ]
     return (
-        all((array.shape, array.dtype) == (shape, float) for array, shape in shapes)
+        all(array.shape == shape and array.dtype == float for array, shape in shapes)
         and fit.smoothing_params.shape == fit.estimated.shape == fit.design.penalties.held.shape
         and fit.family.predictors == len(fit.design.layout.offsets)
     )
