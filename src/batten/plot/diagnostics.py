@@ -8,7 +8,7 @@ from batten.common import Array
 from batten.data import LocalBatches
 from batten.plot import style
 from batten.plot.marks import binned, normal_quantiles
-from batten.plot.sample import MOST_ROWS
+from batten.plot.sample import MOST_ROWS, SEED
 from batten.plot.scene import MOST_POINTS, Scene
 
 _WIDTH = 44
@@ -22,10 +22,9 @@ def diagnostics(scene: Scene) -> style.Picture:
     effect, frames = inference.Effect.whole(scene.fit), LocalBatches.of([sample.rows])
     _, y, weights, eta = inference.gathered(effect, frames)
     kind, name = _kind_of_residual(scene)
-    residuals = inference.residuals(effect, frames, kind, seed=0)
-    fitted, drawn = family.moments(eta)[0], sample.chosen(MOST_POINTS)
+    residuals = inference.residuals(effect, frames, kind, SEED)
+    fitted, many = family.moments(eta)[0], scene.share_drawn(MOST_ROWS)
     x = "Fitted class, as a mean position" if scene.is_labelled else f"Fitted {scene.response}"
-    few, many = scene.share_drawn(MOST_POINTS), scene.share_drawn(MOST_ROWS)
 
     figure = style.new_figure(8.6, 6.8)
     agreement, pattern, histogram, quantiles = figure.subplots(2, 2).flat
@@ -33,17 +32,14 @@ def diagnostics(scene: Scene) -> style.Picture:
         _calibration(agreement, scene, family.response(eta), y, weights)
         words = "Fitted probability", f"Observed share of {scene.response}", many
     else:
-        style.points(agreement, fitted[drawn], y[drawn])
-        _trend(agreement, scene, fitted, y, weights)
-        words = x, f"Observed {scene.response}", few
+        words = x, f"Observed {scene.response}", _cloud(agreement, scene, fitted, y, weights)
     middle = float(np.mean(agreement.get_xlim()))
     agreement.axline((middle, middle), slope=1, **style.DASHED, gid="equality")
     style.dress(agreement, "Observed against fitted", *words, _WIDTH)
 
-    style.points(pattern, fitted[drawn], residuals[drawn])
-    _trend(pattern, scene, fitted, residuals, np.ones(len(y)))
+    note = _cloud(pattern, scene, fitted, residuals, np.ones(len(y)))
     pattern.axhline(0, **style.DASHED, gid="zero")
-    style.dress(pattern, "Residuals against fitted", x, name, few, _WIDTH)
+    style.dress(pattern, "Residuals against fitted", x, name, note, _WIDTH)
 
     finite = residuals[np.isfinite(residuals)]
     mean, sd = (0.0, 1.0) if kind == "quantile" else (finite.mean(), finite.std() or 1.0)
@@ -68,11 +64,15 @@ def _kind_of_residual(scene: Scene) -> tuple[str, str]:
     return kind, f"{kind.capitalize()} residual"
 
 
-def _trend(axes: Axes, scene: Scene, x: Array, y: Array, weights: Array) -> None:
-    """Means show a pattern that a cloud hides. A quantile fit makes no claim about them."""
+def _cloud(axes: Axes, scene: Scene, x: Array, y: Array, weights: Array) -> str:
+    """Points, and the means that they hide, unless the fit is of a quantile. Gives the note."""
+    assert scene.sample is not None
+    drawn, notes = scene.sample.chosen(MOST_POINTS), [scene.share_drawn(MOST_POINTS)]
+    style.points(axes, x[drawn], y[drawn])
     if scene.fit.family.name != "quantile":
-        line = axes.plot(*binned(x, y, weights), "o-", color=style.BLUE, ms=3, lw=1.2, gid="trend")
-        style.legend(axes, [(line[0], "Mean in bins")], loc="upper left")
+        axes.plot(*binned(x, y, weights), "o-", color=style.BLUE, ms=3, lw=1.2, gid="trend")
+        notes.append("blue: means in bins")
+    return "; ".join(filter(None, notes))
 
 
 def _calibration(axes: Axes, scene: Scene, chances: Array, y: Array, weights: Array) -> None:

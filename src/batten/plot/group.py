@@ -13,7 +13,7 @@ from batten.design import Frame, Placed, Term, concatenate, smooth_label
 from batten.formula import Variable
 from batten.inference import term_table
 from batten.plot.scene import Scene
-from batten.plot.style import PALETTE
+from batten.plot.style import PALETTE, short
 
 Cell = dict[Variable, int]  # a level of each factor
 Values = Mapping[Variable, ArrayLike]
@@ -61,11 +61,11 @@ class Group:
         fit, (term, _, columns) = self.scene.fit, self.terms[0]
         if term.smooth:
             edf = sum(fit.freedom[placed.columns].sum() for placed in self.terms)
-            return f"{smooth_label(term.smooth, term.predictor)}, edf {edf:.1f}"
+            return f"{short(smooth_label(term.smooth, term.predictor), 26)}, edf {edf:.1f}"
         if self.factors or not term.size:
             return term.label
         coefficient = fit.design.centring.reported(fit.coefficients)[columns.start]
-        return f"{term.label}, coefficient {coefficient:.4g}"
+        return f"{short(term.label, 18)}, coef = {coefficient:.4g}"
 
     @property
     def effect(self) -> str:

@@ -1,6 +1,7 @@
 """The top panel: the whole fit along one variable, on the scale of the response."""
 
 from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from batten.design import Factor, Frame
 from batten.formula import Variable
 from batten.plot import style
 from batten.plot.marks import binned, name_levels
+from batten.plot.sample import SEED
 from batten.plot.scene import MOST_POINTS, Scene
 from batten.plot.span import Span
 
@@ -37,9 +39,12 @@ def overall(axes: Axes, scene: Scene, width: int) -> None:
         followers = _followers(scene, along, held)
         held = {variable: value for variable, value in held.items() if variable not in followers}
         entries = _by_number(axes, scene, along, held, followers)
-    settings = ", ".join(scene.setting(variable, value) for variable, value in held.items())
-    drawn = scene.has_response and not scene.is_labelled and scene.share_drawn(MOST_POINTS)
-    note = ". ".join(filter(None, [drawn, settings and f"Held at {settings}"]))
+    settings = ", ".join(dict.fromkeys(scene.setting(*pair) for pair in held.items()))
+    dots = "Dots are observed shares" if scene.is_labelled else scene.share_drawn(MOST_POINTS)
+    note = ". ".join(
+        filter(None, [dots if scene.has_response else "", settings and f"Held at {settings}"])
+    )
+    note = shorten(note, width, placeholder=" …")
     name = scene.name(along) if along else ""
     y = f"Probability of {scene.response}" if scene.is_labelled else scene.response
     style.dress(axes, f"Overall fit along {name}" if along else "Overall fit", name, y, note, width)
@@ -93,7 +98,7 @@ def _by_number(
         rows.columns[variable], defined = Numbers(values), defined & np.isfinite(values)
     x = grid[defined]
     entries, heights = _fit(axes, scene, replace(rows.where(defined), source=None), span.placed(x))
-    observed = np.empty(0)
+    observed: Array = np.empty(0)
     if seen is not None and scene.has_response:
         observed = _observations(axes, scene, span.placed(seen), entries)
     style.frame_values(axes, np.append(heights[span.inside(x)], observed))
@@ -125,7 +130,7 @@ def _fit(axes: Axes, scene: Scene, rows: Frame, x: Array) -> tuple[Entries, Arra
     frames = LocalBatches.of([replace(rows, weights=np.full(rows.size, _weight(scene)))])
     eta, spread = effect.eta(rows)[0], np.arange(len(x)) * rows.size // len(x)
     if scene.is_labelled:
-        draws = inference.sample(effect, frames, _DRAWS, seed=0, noisy=False)[spread]
+        draws = inference.sample(effect, frames, _DRAWS, SEED, noisy=False)[spread]
         limits = np.quantile(draws, [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2], axis=1).T
         chances, entries = family.response(eta)[spread], Entries()
         for c, colour in enumerate(style.colours(len(scene.classes))):
@@ -166,7 +171,10 @@ def _observations(axes: Axes, scene: Scene, x: Array, entries: Entries) -> Array
         x, label = x[kept], "Observations"
         gaps = np.diff(np.unique(x[np.isfinite(x)]))
         if 0 < len(gaps) < _FEW_VALUES and len(x) > _CROWD * len(gaps):
-            x = x + np.median(gaps) * np.random.default_rng(0).uniform(-1, 1, len(x)) * _HALF_STEP
+            x = (
+                x
+                + np.median(gaps) * np.random.default_rng(SEED).uniform(-1, 1, len(x)) * _HALF_STEP
+            )
             label += ", jittered"
         entries.append((style.points(axes, x, y[kept]), label))
         return y[kept]

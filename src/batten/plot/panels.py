@@ -12,7 +12,7 @@ from batten.plot.span import Span
 
 _MOST_CURVES = 100
 _MOST_BARS, _LARGEST_BARS = 64, 15
-_MOST_RUG_MARKS = 500
+_MOST_RUG_MARKS = 250
 
 
 def curves(axes: Axes, group: Group) -> None:
@@ -30,7 +30,7 @@ def curves(axes: Axes, group: Group) -> None:
         width = 0.8 if is_crowded else 1.6
         lines += axes.plot(x, tables[row, :, 0], color=colour, linewidth=width, gid="effect")
         if has_bands:
-            style.band(axes, x, tables[row, :, 1:], colour, 0.04 if is_crowded else 0.22)
+            style.band(axes, x, tables[row, :, 1:], colour, np.clip(0.5 / len(cells), 0.03, 0.22))
         if scene.sample and 1 < len(cells) <= len(style.PALETTE):
             _rug(axes, span, scene.seen((variable,), cell), colour, row)
     rugs = len(cells) if scene.sample and not is_crowded else 1
@@ -40,7 +40,7 @@ def curves(axes: Axes, group: Group) -> None:
     heights = tables[:, inside, : 3 if has_bands else 1]
     style.frame_values(axes, np.append(heights, 0), below=0.05 + 0.04 * rugs)
     span.mark(axes, grid)
-    if group.factors:
+    if group.factors and has_bands:
         style.key(axes, lines, [group.name(cell) for cell in cells], loc="best")
     style.dress(axes, group.title, scene.name(variable), group.effect, note)
 
@@ -95,5 +95,5 @@ def _rug(axes: Axes, span: Span, seen: Array | None, colour: ColorType, row: int
     ranks = np.linspace(0, len(values) - 1, min(len(values), _MOST_RUG_MARKS)).round().astype(int)
     x, foot = span.placed(np.unique(values[ranks])), 0.03 * row
     place = axes.get_xaxis_transform()
-    width = 0.9 if len(x) < 100 else 0.35
+    width = 0.9 if len(x) < 100 else 0.4
     axes.vlines(x, foot, foot + 0.028, colour, linewidth=width, transform=place, gid="rug")

@@ -11,6 +11,8 @@ from batten.data import Batches
 from batten.design import Frame, concatenate
 
 MOST_ROWS = 100_000
+# Not a seed that people choose: data simulated from the same one would be in step with the draws.
+SEED = 0x9E3779B97F4A7C15
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Sample:
     def _of_frame(cls, frame: Frame) -> Self:
         source = frame.source
         assert source is not None
-        bits = np.random.PCG64(crc32(source.origin.encode())).advance(source.first_row)
+        bits = np.random.PCG64([SEED, crc32(source.origin.encode())]).advance(source.first_row)
         tickets = np.random.Generator(bits).random(source.size)
         tickets = tickets if frame.positions is None else tickets[frame.positions]
         return cls(frame, tickets, frame.size).thinned(MOST_ROWS)

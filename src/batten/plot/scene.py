@@ -19,6 +19,7 @@ from batten.formula import Variable
 from batten.inference import Effect, observed
 from batten.inference.grid import shown
 from batten.plot.sample import Sample
+from batten.plot.style import short
 
 MOST_POINTS = 10_000
 
@@ -115,13 +116,13 @@ class Scene:
         facts = self.quantity(variable)
         if facts.is_time:
             zone = shown(self.fit.design, self.frame({variable: 0}), variable).tz or "UTC"
-            locator = dates.AutoDateLocator(zone, minticks=3, maxticks=7)
+            locator = dates.AutoDateLocator(zone, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))  # type: ignore[no-untyped-call]
 
     @cached_property
     def _epoch(self) -> float:
-        return float(dates.date2num(np.datetime64("1970-01-01")))
+        return float(dates.date2num(np.datetime64("1970-01-01")))  # type: ignore[no-untyped-call]
 
     # Words
 
@@ -137,7 +138,7 @@ class Scene:
             written = f"{written:.4g}" if abs(written) < 1e4 else f"{written:,.7g}"
         elif not isinstance(written, str):
             written = f"{written:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-        return f"{self.name(variable)} = {written}"
+        return f"{short(self.name(variable), 20)} = {short(written, 20)}"
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -148,9 +149,9 @@ class Scene:
     def response(self) -> str:
         """The name of the response, as it is drawn."""
         first, *failures = self.inputs.response
-        name = first.text.strip("`")
+        name = first.text if is_apart(first) else self.name(first)
         if failures:
-            return f"{name} (share)"
+            return f"share of {name}"
         return f"{name} = {self.classes[1]}" if self.classes and not self.is_labelled else name
 
     @property

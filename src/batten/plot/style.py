@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
 from matplotlib.typing import ColorType
 
 from batten.common import Array
@@ -53,12 +54,11 @@ def short(text: str, most: int) -> str:
 
 def dress(axes: Axes, title: str, x: str, y: str, note: str = "", width: int = 36) -> None:
     """Give a panel its frame and its words, of which `width` letters fit across."""
-    axes.set_title(
-        short(title, width), size=10, weight="bold", color=INK, pad=16 if note else 6, **PLAIN
-    )
+    size, pad = 10 if len(title) < 0.8 * width else 8.5, 16 if note else 6
+    axes.set_title(short(title, width), size=size, weight="bold", color=INK, pad=pad, **PLAIN)
     axes.title.set(x=0, horizontalalignment="left")
     if note:
-        text = short(note, width * 7 // 5)
+        text = short(note, width * 6 // 5)
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         axes.annotate(text, (0, 1), (0, 5), size=8, color=GREY, in_layout=False, **place, **PLAIN)
     axes.set_xlabel(short(x, width), size=9, color=INK, **PLAIN)
@@ -66,6 +66,8 @@ def dress(axes: Axes, title: str, x: str, y: str, note: str = "", width: int = 3
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(labelsize=8, color=GREY, labelcolor=INK, length=3)
+    if isinstance(locator := axes.xaxis.get_major_locator(), AutoLocator):
+        locator.set_params(nbins=min(width // 6, 10))
     for axis in (axes.xaxis, axes.yaxis):
         axis.get_offset_text().set_fontsize(8)
 
@@ -77,7 +79,7 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **options: Any) ->
     box = axes.legend(handles, ["-"] * len(handles), fontsize=8, **look, **options)
     box.set_in_layout(False)
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=short(label, 24), **PLAIN)
+        text.set(text=short(label, 22), **PLAIN)
     for line in box.get_lines():
         line.set(alpha=1, markersize=3.5)
 

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree
 
@@ -20,13 +22,17 @@ _TOO_FAR = 0.07  # from the nearest row, as a share of the ranges
 _DEPTH = 0.4  # how much a distance counts in a variable that is held
 _MOST_MAPS = 6
 _QUARTILES = (0.25, 0.5, 0.75)
+# Without the darkest ends, on which contours would be lost.
+_COLOURS = ListedColormap(colormaps["RdBu_r"](np.linspace(0.1, 0.9, 255)))
 
 
 def surfaces(group: Group) -> Iterator[Callable[[Axes], None]]:
     """A heat map for each level, and for each quartile of a third variable, on one scale."""
     scene, (_, _, *others) = group.scene, group.numbers
     spans = [Span.of(scene, variable, group.terms) for variable in group.numbers]
-    plane = {span.variable: np.linspace(span.low, span.high, _STEPS) for span in spans[:2]}
+    plane: dict[Variable, Array] = {
+        span.variable: np.linspace(span.low, span.high, _STEPS) for span in spans[:2]
+    }
     slices: list[dict[Variable, float]] = [{v: scene.held(v) for v in others}]
     if others:
         slices = [slices[0] | {others[0]: value} for value in _quartiles(group, spans[2])]
@@ -46,7 +52,7 @@ def surfaces(group: Group) -> Iterator[Callable[[Axes], None]]:
 def _quartiles(group: Group, span: Span) -> Array:
     seen = group.scene.seen(group.numbers, {})
     if seen is None:
-        return span.low + (span.high - span.low) * np.array(_QUARTILES)
+        return np.quantile([span.low, span.high], _QUARTILES)
     return np.unique(np.quantile(span.wrapped(seen[:, 2]), _QUARTILES, method="nearest"))
 
 
@@ -81,7 +87,7 @@ def _heat_map(
     scene = group.scene
     x, y = (scene.placed(variable, values) for variable, values in plane.items())
     image = axes.pcolormesh(
-        x, y, heights, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True, gid="effect"
+        x, y, heights, cmap=_COLOURS, vmin=-reach, vmax=reach, rasterized=True, gid="effect"
     )
     steps = np.asarray(MaxNLocator(10, symmetric=True).tick_values(-reach, reach))
     drawn = np.ma.compressed(heights)
@@ -92,7 +98,7 @@ def _heat_map(
             x, y, heights, steps, colors=style.INK, linewidths=0.5, linestyles=dashes
         )
         axes.clabel(lines, fontsize=7, fmt="%.3g", inline_spacing=2)
-    axes.set_facecolor("#E6E6E6")  # so that no data does not look like no effect
+    axes.set_facecolor("#E0E0E0")  # so that no data does not look like no effect
     style.colour_bar(axes, image, group.effect)
     for axis, variable in zip((axes.xaxis, axes.yaxis), plane, strict=True):
         scene.graduate(axis, variable)
