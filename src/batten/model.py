@@ -203,8 +203,7 @@ class GAM:
         The rows are `at`, which is values or a table, or else a grid of `n` points along each
         numeric variable. A `simultaneous` band holds for all rows at once.
 
-        `se` is that of `predict(type="terms")`. The band of a smooth that sums to zero is a little
-        wider than `se` implies, since it includes the uncertainty of the overall level.
+        `se` is that of `predict(type="terms")`. The pointwise band is `estimate ± z·se`.
         """
         terms = inference.find_terms(self.solution.design, term)
         rows = inference.term_grid(self.solution.design, terms, at, n)

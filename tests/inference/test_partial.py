@@ -65,11 +65,11 @@ def test_a_simultaneous_band_holds_its_share_of_posterior_curves():
     assert inside.all(axis=1).mean() == pytest.approx(0.9, abs=0.02)
 
 
-def test_the_band_of_a_straight_smooth_does_not_pinch():
-    model = batten.gam("y ~ s(x, sp=1e9)", DATA)
-    (row,) = model.partial_dependence("s(x)", at=DATA.x.mean()).itertuples()
-    assert row.se < 1e-4
-    assert row.upper - row.estimate == pytest.approx(1.96 * np.sqrt(model.scale / 300), rel=1e-3)
+def test_the_band_of_a_straight_smooth_is_that_of_a_centred_line():
+    smooth, line = batten.gam("y ~ s(x, sp=1e9)", DATA), batten.gam("y ~ x", DATA)
+    (row,) = smooth.partial_dependence("s(x)", at=DATA.x.mean() + 0.25).itertuples()
+    margin = 1.96 * 0.25 * np.sqrt(line.covariance[1, 1])
+    assert row.upper - row.estimate == pytest.approx(margin, rel=1e-3)
 
 
 def test_grids_show_levels_cycles_and_zones():

@@ -3,10 +3,11 @@
 from batten.engine import jets
 from batten.engine.criteria import Criterion, choose_criterion
 from batten.engine.fit import Fit
-from batten.engine.fitter import Smoothing, Sweeper, Sweeps, fit_plan
+from batten.engine.fitter import Smoothing, fit_plan
 from batten.engine.observations import Observations, observe
 from batten.engine.sums import RawSums, add
 from batten.engine.sweep import Closing, ClosingSweep, Opening, OpeningSweep, Sweep, Totals
+from batten.engine.sweeper import Sweeper, Sweeps
 
 __all__ = [
     "Closing",

@@ -142,7 +142,7 @@ class Predictive(Criterion):
         return count * (jets.log(2 * loss / count) / 2 - jets.log(spare / count))
 
     def sensitivity(self, profile: Profile) -> Bordered:
-        return profile.inverse.sandwich(profile.penalty)
+        return _fisher_inverse(profile).sandwich(profile.penalty)
 
     def score(self, value: float, count: float) -> float:
         return float(np.exp(2 * value / count)) if self.has_scale else 2 * value / count - 1
@@ -155,11 +155,6 @@ def choose_criterion(method: str, family: Family, gamma: float) -> Criterion:
         raise ValueError(f"Unknown method {method!r}. {suggestion(str(method), _SPELLINGS)}")
     if name in ("REML", "ML"):
         return Marginal(name, family.has_scale, gamma)
-    if len(family.parameters):
-        raise ValueError(
-            f"method={method!r} cannot estimate the {family.name} family's own parameters. "
-            "Use method='REML' or 'ML'."
-        )
     if name == "AIC" and family.has_scale:
         raise ValueError(
             f"method={method!r} needs a known scale, and the {family.name} family's is estimated. "
@@ -170,14 +165,20 @@ def choose_criterion(method: str, family: Family, gamma: float) -> Criterion:
 
 def _freedom(profile: Profile) -> Array:
     """The jet of τ = p − tr(VS)."""
-    parts, m, entries = profile.parts, len(profile.parts), profile.inverse.entries
-    sandwich, diagonal = profile.inverse.sandwich(profile.penalty), entries.diagonal()
+    parts, m, inverse = profile.parts, len(profile.parts), _fisher_inverse(profile)
+    entries, sandwich = inverse.entries, inverse.sandwich(profile.penalty)
+    diagonal = entries.diagonal()
     slope = parts @ (sandwich.diagonal() - diagonal)
     both = entries.entrywise(entries).times(parts) - entries.entrywise(sandwich).times(parts)
     hessian = 2 * both @ parts.T
     hessian[range(m), range(m)] += slope
     value = len(diagonal) - profile.penalty @ diagonal
     return jets.jet(value, slope, hessian) + profile.drift()
+
+
+def _fisher_inverse(profile: Profile) -> Inverse:
+    fisher = profile.sums.fisher
+    return profile.inverse if fisher is None else fisher.inverse(profile.penalty)
 
 
 def _positive(loss: float, profile: Profile) -> float:

@@ -74,8 +74,8 @@ class Stepper:
         old, rho = here.profile.sums, target.x[: len(target.profile.parts)]
         step = target.profile.coefficients - old.coefficients
         shift = target.parameters - old.parameters
-        bend = old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]
-        size, share = length(here, target) + abs(shift @ bend @ shift), 1.0
+        bend = shift @ (old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]) @ shift
+        size, share = length(here, target) + max(bend, 0), 1.0
         sensitivity = None
         if drift and len(here.x):
             sensitivity = self.landscape.criterion.sensitivity(target.profile)
@@ -83,7 +83,8 @@ class Stepper:
             beta, psi = old.coefficients + share * step, old.parameters + share * shift
             sums = self._sweep(beta, psi, expected, None if expected else sensitivity)
             # The quadratic promised this much descent. The truth may take back nearly all of it.
-            promised, error = share * (1 - share / 2) * size, _error(old, sums, target.scale)
+            promised = share * (1 - share / 2) * size + share**2 / 2 * max(-bend, 0)
+            error = _error(old, sums, target.scale)
             if not (error < 0.98 * promised + here.noise or max(error, promised) < _TRUSTED):
                 share /= 2 if error < 10 * promised else 5
             elif (point := self.landscape.surface(sums).at(np.append(rho, psi))) is not None:

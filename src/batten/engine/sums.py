@@ -45,6 +45,7 @@ class Sums:
     hessian: Bordered
     drift: Array | None
     parameter_drift: Array
+    fisher: Bordered | None = None  # where the criterion's trace uses other weights than `hessian`
 
     @classmethod
     def of(cls, raw: RawSums, design: Design, coefficients: Array, parameters: Array) -> "Sums":

@@ -55,9 +55,8 @@ def term_table(
         return np.column_stack([eta[k], np.maximum(covariance[k, k], 0)])
 
     estimate, variance = RowWise(moments, fit.design.layout.piece_rows)(at).T
-    height = 0.0 if order else _height_variance(fit, term)
-    reach = _simultaneous(effect, at, height, tail) if simultaneous else -ndtri(tail)
-    margin = reach * np.sqrt(variance + height)
+    reach = _simultaneous(effect, at, tail) if simultaneous else -ndtri(tail)
+    margin = reach * np.sqrt(variance)
     values = np.column_stack([estimate, np.sqrt(variance), estimate - margin, estimate + margin])
     variables = [v for v in rows.columns if v in term.variables or term.level is not None]
     places = pd.DataFrame({v.text: shown(fit.design, rows, v) for v in variables})
@@ -67,23 +66,7 @@ def term_table(
     )
 
 
-def _height_variance(fit: Fit, term: Term) -> float:
-    """That of the predictor's overall level, for the band of a smooth that sums to zero.
-
-    Without it, the band of a nearly straight smooth pinches to nothing where the estimate crosses
-    zero, and covers far too seldom (Marra and Wood, 2012).
-    """
-    smooth = term.smooth
-    if smooth is None or term.kind != "smooth" or smooth.margins[0].bs == "sz":
-        return 0.0
-    if smooth.by is not None and term.level is None:
-        return 0.0
-    intercept = fit.design.intercepts(np.eye(fit.family.predictors)[term.predictor])
-    information = float(intercept @ fit.information.diagonal())
-    return fit.scale / information if information > 0 else 0.0
-
-
-def _simultaneous(effect: Effect, rows: Frame, height: float, tail: float) -> float:
+def _simultaneous(effect: Effect, rows: Frame, tail: float) -> float:
     """The number of standard errors within which all rows lie at once.
 
     It is simulated from the posterior. Šidák's bound serves for a very large table, and for the
@@ -100,9 +83,8 @@ def _simultaneous(effect: Effect, rows: Frame, height: float, tail: float) -> fl
     root = np.zeros((fit.design.size, len(own)))
     root[own] = vectors * np.sqrt(np.maximum(values, 0))
     errors = effect.draws(rows, root)[term.predictor]
-    errors = np.column_stack([errors, np.full(rows.size, np.sqrt(height))])
     errors /= np.maximum(np.linalg.norm(errors, axis=1, keepdims=True), 1e-300)
-    rng, shape = np.random.default_rng(0), (len(own) + 1, _DRAWS)
+    rng, shape = np.random.default_rng(0), (len(own), _DRAWS)
     largest = [abs(errors @ rng.standard_normal(shape)).max(axis=0) for _ in range(_BATCHES)]
     return float(np.clip(np.quantile(largest, 1 - 2 * tail), -ndtri(tail), bound))
 
