@@ -145,6 +145,13 @@ def test_every_kind_of_term_is_drawn(data, drawn, right, counts):
         assert [len(drawn(a, "effect") + drawn(a, "quantiles")) for a in panels] == counts
 
 
+def test_a_term_that_was_left_out_has_no_panel(data):
+    data = data.assign(same=1.0)
+    with pytest.warns(BattenWarning, match="same"):
+        model = gam("y ~ same + x", data)
+    assert [axes.get_xlabel() for axes in model.plot_decomposition(data).axes] == ["x", "x"]
+
+
 def test_many_levels_are_cut_to_the_largest(data, drawn):
     data = data.assign(shop=[f"shop {i % 100}" for i in range(len(data))])
     model = gam("y ~ shop", data)

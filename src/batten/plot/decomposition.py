@@ -31,13 +31,14 @@ def decomposition(scene: Scene) -> Picture:
     grid = figure.add_gridspec(1 + rows, columns, height_ratios=[1.25] + [1] * rows)
     overall(figure.add_subplot(grid[0, :]), scene, round(10.5 * width))
     for index, draw in enumerate(panels):
-        draw(figure.add_subplot(grid[1 + index // columns, index % columns]))
+        row, column = divmod(index, columns)
+        across = 2 if index == count - 1 and column else 1  # a last panel may take up a gap
+        draw(figure.add_subplot(grid[1 + row, column : column + across]))
     return figure
 
 
 def _panels(scene: Scene) -> Iterator[Callable[[Axes], None]]:
-    terms = [placed for placed in scene.fit.design.placed if placed.term.variables]
-    terms.sort(key=lambda placed: (placed.term.predictor, placed.term.smooth is None))
+    terms = sorted(scene.terms, key=lambda placed: (placed.term.predictor, not placed.term.smooth))
     for _, levels in groupby(terms, key=lambda placed: placed.term.block):
         group = Group(scene, list(levels))
         if group.term.kind == "random" and not group.term.k:

@@ -62,7 +62,7 @@ class Group:
         if term.smooth:
             edf = sum(fit.freedom[placed.columns].sum() for placed in self.terms)
             return f"{short(smooth_label(term.smooth, term.predictor), 26)}, edf {edf:.1f}"
-        if self.factors or not term.size:
+        if self.factors:
             return term.label
         coefficient = fit.design.centring.reported(fit.coefficients)[columns.start]
         return f"{short(term.label, 18)}, coef = {coefficient:.4g}"

@@ -55,7 +55,7 @@ def overall(axes: Axes, scene: Scene, width: int) -> None:
 
 def _first_variable(scene: Scene) -> Variable | None:
     """That of the first smooth. Failing that, the first number, and then the first factor."""
-    terms = sorted(scene.fit.design.terms, key=lambda term: not term.k)
+    terms = sorted((placed.term for placed in scene.terms), key=lambda term: not term.k)
     variables = [variable for term in terms for variable in term.variables]
     first = min(variables, key=lambda variable: bool(scene.schema.levels(variable)), default=None)
     # Beside x itself, log(x) cannot move alone.
@@ -82,7 +82,7 @@ def _by_number(
     held: dict[Variable, float],
     followers: list[Variable],
 ) -> Entries:
-    terms = [placed for placed in scene.fit.design.placed if along in placed.term.variables]
+    terms = [placed for placed in scene.terms if along in placed.term.variables]
     span = Span.of(scene, along, terms)
     seen = span.wrapped(scene.sample.rows.numbers(along)) if scene.sample else None
     grid = span.grid(seen)

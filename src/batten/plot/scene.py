@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from batten.common import Array, Indices
 from batten.data import Column, Labels, Numbers
-from batten.design import Factor, Frame, Inputs, Quantity, Schema, is_apart
+from batten.design import Factor, Frame, Inputs, Placed, Quantity, Schema, is_apart
 from batten.engine import Fit
 from batten.formula import Variable
 from batten.inference import Effect, observed
@@ -49,6 +49,11 @@ class Scene:
     @property
     def schema(self) -> Schema:
         return self.fit.design.schema
+
+    @property
+    def terms(self) -> list[Placed]:
+        """All but the intercepts, and those of which other terms left nothing."""
+        return [p for p in self.fit.design.placed if p.term.variables and p.term.size]
 
     @property
     def has_response(self) -> bool:

@@ -67,7 +67,7 @@ def dress(axes: Axes, title: str, x: str, y: str, note: str = "", width: int = 3
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(labelsize=8, color=GREY, labelcolor=INK, length=3)
     if isinstance(locator := axes.xaxis.get_major_locator(), AutoLocator):
-        locator.set_params(nbins=min(width // 6, 10))
+        locator.set_params(nbins=min(width // 6, 12), steps=[1, 2, 5, 10])
     for axis in (axes.xaxis, axes.yaxis):
         axis.get_offset_text().set_fontsize(8)
 

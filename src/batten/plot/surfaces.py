@@ -74,7 +74,7 @@ def _is_unsupported(group: Group, cell: Cell, rows: Frame) -> Mask:
     weight = intercept @ fit.information.diagonal() / fit.count
     leverage = np.zeros(rows.size)
     for placed in group.terms if group.term.kind == "smooth" else ():
-        if placed.term.size and placed.term.level in (None, *cell.values()):
+        if placed.term.level in (None, *cell.values()):
             sizes, axes = np.linalg.eigh(fit.information.dense[placed.columns, placed.columns])
             scores = fit.design.matrix(rows, placed) @ axes
             leverage += scores**2 @ (weight / np.maximum(abs(sizes), 1e-12 * sizes[-1]))
