@@ -75,7 +75,8 @@ def _are_codes(labels: Labels) -> bool:
 @is_sound.register
 def _(matrix: Bordered) -> bool:
     tail, head = matrix.border.shape
-    return (matrix.dense.shape, matrix.tail.shape) == ((head, head), (tail,))
+    shapes = matrix.dense.shape, matrix.tail.shape
+    return shapes == ((head, head), (tail,)) and matrix.dense.dtype == float
 
 
 @is_sound.register
