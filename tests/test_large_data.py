@@ -67,7 +67,9 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(tmp_path):
         return DATA[start : start + 2000]
 
     frame = dd.from_map(read, range(0, len(DATA), 2000), meta=DATA[:0])
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, Client(cluster):
         model = gam(formula, frame, **options)
     assert (tmp_path / "killed").exists()

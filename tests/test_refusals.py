@@ -93,7 +93,9 @@ DRAWS = {
 )
 def test_a_random_frame_gives_a_finite_fit_or_a_reason(terms, kinds, family, method, n, seed):
     rng = np.random.default_rng(seed)
-    data = pd.DataFrame({name: DRAWS[kind](rng, n) for name, kind in zip("yabc", kinds, strict=True)})
+    data = pd.DataFrame(
+        {name: DRAWS[kind](rng, n) for name, kind in zip("yabc", kinds, strict=True)}
+    )
     data["g"] = rng.choice(["p", "q", "r"], n)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)

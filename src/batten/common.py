@@ -32,6 +32,11 @@ def warn(message: str) -> None:
     warnings.warn(message, BattenWarning, stacklevel=level)
 
 
+def generator(seed: Any) -> np.random.Generator:
+    """Random numbers that are not in step with data simulated from the same seed."""
+    return np.random.default_rng(seed).spawn(1)[0]
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt name, or else lists the choices."""
     by_lowercase = {choice.lower(): choice for choice in choices}

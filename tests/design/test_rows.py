@@ -19,6 +19,7 @@ DATA = simulate(700, groups=70)
         ("count ~ te(x, z, u, k=3) + offset(log(w))", {"family": "poisson"}),
         ("event ~ s(x, z, k=14) + ti(x, u) + s(u, g, bs='fs', k=4)", {"family": "binomial"}),
         ("size ~ te(x, z, u, d=c(2, 1), k=c(6, 3)) + s(g, x, bs='sz', k=4)", {"family": "gamma"}),
+        ("y ~ te(x, z, bs='ps', k=6, m=list(c(0, 1), c(0, 1)))", {}),
         ("y ~ s(x) + s(h, bs='re')", {"rho": 0.4}),
         ("y ~ s(x) + s(h, u, bs='re') + s(g, bs='re')", {"method": "ML"}),
         ("count ~ s(x) + s(h, bs='re') + u", {"family": "poisson", "method": "AIC"}),
@@ -51,7 +52,10 @@ def test_a_bordered_inverse_is_the_inverse(rng):
     np.testing.assert_allclose(inverse.whole(), truth)
     np.testing.assert_allclose(inverse.times(filling), truth @ filling)
     assert inverse.log_determinant == pytest.approx(-np.linalg.slogdet(truth)[1])
-    for ours, whole in (inverse.entries, truth), (inverse.sandwich(filling), truth * filling @ truth):
+    for ours, whole in (
+        (inverse.entries, truth),
+        (inverse.sandwich(filling), truth * filling @ truth),
+    ):
         np.testing.assert_allclose(np.vstack([ours.dense, ours.border]), whole[:, :4])
         np.testing.assert_allclose(ours.diagonal(), whole.diagonal())
 

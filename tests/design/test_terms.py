@@ -7,6 +7,7 @@ from simulated import assert_same_fit, simulate
 
 import batten
 from batten import gam
+from batten.design import smooth
 
 DATA = simulate(600)
 
@@ -159,6 +160,16 @@ def test_random_curves_follow_each_level(rng):
     model = gam("y ~ s(x, h, bs='fs')", data)
     assert (model.predict(data) - truth).std() < 0.06
     np.testing.assert_allclose(model.predict(data.assign(h="new")), model.coefficients[0])
+
+
+@pytest.mark.parametrize("term", ["s(x, h, bs='fs', k=5)", "te(x, z, u, bs='tp', k=3)"])
+def test_a_product_of_thin_plates_is_summed_in_few_columns(monkeypatch, term):
+    data = simulate(300, groups=24)[:13] if "te" in term else simulate(300, groups=24)
+    narrow = gam(f"y ~ {term}", data)
+    monkeypatch.setattr(smooth, "_MANY_COLUMNS", 10**9)
+    wide = gam(f"y ~ {term}", data)
+    assert narrow.solution.design.layout.size < wide.solution.design.layout.size / 5
+    assert_same_fit(narrow, wide, data, tolerance=1e-5)
 
 
 def test_arrays_are_matched_by_position():

@@ -120,3 +120,11 @@ def test_results_keep_their_rows_however_they_are_chunked():
         assert np.isfinite(whole[12:]).all()
         np.testing.assert_allclose(method(chunks), whole)
     pd.testing.assert_frame_equal(model.check(chunks).smooth_terms, model.check(data).smooth_terms)
+
+
+def test_quantile_residuals_are_not_in_step_with_data_from_the_same_seed():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=2000)
+    data = {"x": x, "y": rng.poisson(np.exp(x - 1))}
+    residuals = batten.gam("y ~ x", data, family="poisson").residuals(data, type="quantile")
+    assert abs(np.corrcoef(x, residuals)[0, 1]) < 0.05

@@ -130,12 +130,12 @@ class Design:
         return Bordered(dense + dense.T, np.ascontiguousarray(half[tail]), diagonal)
 
     def spread(self, matrix: Bordered) -> Array:
-        """T A Tᵀ as a raw matrix, for `Rows.quadratic`."""
+        """T A Tᵀ as a raw matrix, for `Rows.quadratic`. A tail that A lacks is zero."""
         head, tail = self._raw_head, self._raw_tail
         raw = self.layout.matrix()
         half = self._on_head(Term.to_raw, matrix.dense, head.stop)
         raw[head, head] = self._on_head(Term.to_raw, half.T, head.stop)
-        if self.layout.tail:
+        if matrix.tail.size:
             raw[tail, head] = self._on_head(Term.to_raw, matrix.border.T, head.stop).T
             raw[self.layout.tail_diagonal] = matrix.tail
         return raw

@@ -24,6 +24,8 @@ class Distinct:
 
     @classmethod
     def of(cls, values: Array, halvings: int = 0, most: int = MOST_VALUES) -> Self:
+        if halvings:  # before the sort, which costs more
+            values = values[_hashes(values) < 2 ** (64 - halvings)]
         if values.ndim == 1:
             values = np.sort(values)
             repeated = values[1:] == values[:-1]
@@ -31,11 +33,9 @@ class Distinct:
                 values = values[np.append(True, ~repeated)]
         else:
             values, most = values[np.unique(_hashes(values), return_index=True)[1]], MOST_POINTS
-        if halvings or len(values) > most:
+        if len(values) > most:
             hashes = _hashes(values)
-            if len(values) > most:
-                first_left_out = int(np.partition(hashes, most)[most])
-                halvings = max(halvings, 65 - first_left_out.bit_length())
+            halvings = 65 - int(np.partition(hashes, most)[most]).bit_length()
             values = values[hashes < 2 ** (64 - halvings)]
         return cls(values if values.ndim == 1 else values[np.lexsort(values.T[::-1])], halvings)
 

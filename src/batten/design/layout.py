@@ -36,7 +36,9 @@ class Curve:
     @property
     def width(self) -> int:
         """How many neighbouring functions can be other than zero at one point."""
-        return RUN if self._is_cubic else self.functions.size
+        if isinstance(self.functions, BSplines) and self._is_cubic:
+            return self.functions.degree + 1
+        return self.functions.size
 
     def dense(self, frame: Frame, derivative: int = 0) -> Array:
         return self.functions.values(frame.points(self.variables), derivative)
@@ -101,7 +103,7 @@ class Block:
             starts[0], values[0] = 0 if cell is None else cell, 0
             values[0, :, 0] = 1 if scale is None else scale
             return
-        if self.runs == 1:
+        if len(self.curves) == self.runs == 1:
             self.curves[0].write(frame, starts[0], values[0])
         else:
             self._write_product(frame, starts, values)

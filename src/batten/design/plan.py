@@ -44,9 +44,12 @@ class Plan:
         survey: Survey,
         options: SmoothOptions,
         tail: bool = True,
-        build: Builder = build_bases,
+        build: Builder | None = None,
     ) -> Self:
-        """`tail` allows the largest random effect to be the layout's tail."""
+        """`tail` allows the largest random effect to be the layout's tail.
+
+        `build` gives other bases, whose functions the layout then takes exactly as they are.
+        """
         schema = Schema.of(survey)
         predictors = tuple(decided(p, survey, options) for p in formula.predictors)
         formula = replace(formula, predictors=predictors)
@@ -110,7 +113,7 @@ class Plan:
 
 
 def _smooth_plans(
-    formula: Formula, survey: Survey, schema: Schema, options: SmoothOptions, build: Builder
+    formula: Formula, survey: Survey, schema: Schema, options: SmoothOptions, build: Builder | None
 ) -> Iterator[SmoothPlan]:
     smooths = [(index, s) for index, p in enumerate(formula.predictors) for s in p.smooths]
 
@@ -121,7 +124,9 @@ def _smooth_plans(
     labels = [smooth_label(smooth, index) for index, smooth in smooths]
     _refuse_above_limit(list(zip(labels, map(requested_size, wanted), strict=True)))
     for (index, smooth), found in zip(smooths, wanted, strict=True):
-        yield SmoothPlan(smooth, index, build(smooth, found), schema, options.select)
+        bases = (build or build_bases)(smooth, found)
+        plan = SmoothPlan(smooth, index, bases, schema, options.select)
+        yield plan if build else plan.narrowed()
 
 
 def _check_size(

@@ -14,9 +14,10 @@ from batten.design.schema import Schema
 from batten.design.survey import Factor
 from batten.design.term import Term
 from batten.formula import Margin, Smooth, Variable
-from batten.smooths import Basis, Penalty, tensor_penalty
+from batten.smooths import Basis, Penalty, combined, tensor_penalty
 
 GROUPED = ("re", "fs", "sz")  # the codes whose variables include factors
+_MANY_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,16 @@ class SmoothPlan:
         """The number of coefficients, before constraints."""
         by_levels = len(self._by_levels)
         return by_levels * prod(self._level_counts) * prod(basis.size for basis in self.bases)
+
+    def narrowed(self) -> "SmoothPlan":
+        """Without B-splines, where they would make the sums far larger than the model.
+
+        A thin plate has some fifty, whatever its k, and products and levels multiply them.
+        """
+        raw = self.blocks()[0].size
+        if raw < max(_MANY_COLUMNS, 2 * self.size) or self.smooth.shape:
+            return self
+        return replace(self, bases=tuple(map(combined, self.bases)))
 
     @property
     def is_diagonal(self) -> bool:

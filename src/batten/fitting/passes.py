@@ -1,7 +1,7 @@
 """The passes of a fit over a source: survey it, plan the design, and hand over to the engine."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,7 +24,7 @@ def fit_source(specification: Specification, source: Source, after_pass: Callabl
         read = source.read(reader.wants).map(reader.frame).kept()
         survey = read.fold(partial(Survey.of, spread=spread(specification.formula)), operator.add)
         after_pass()
-        _require_rows(survey.count, survey.missing)
+        _require_rows(survey.count, survey.missing, reader.wants)
         report_missing(survey.missing)
         schema = Schema.of(survey)
         frames = read.map(operator.itemgetter(0)).map(schema.recode)
@@ -35,11 +35,13 @@ def fit_source(specification: Specification, source: Source, after_pass: Callabl
     return fit
 
 
-def _require_rows(count: float, missing: int) -> None:
+def _require_rows(count: float, missing: int, columns: Iterable[str]) -> None:
     if not count:
-        cause = "Every row has a missing value in a used column" if missing else "There are no rows"
         raise ValueError(
-            f"{cause}{'' if missing else ' with any weight'}, so nothing can be fitted."
+            f"Every row has a missing value in one of the columns {', '.join(map(repr, columns))}. "
+            "Leave out any column that is empty."
+            if missing
+            else "There are no rows to fit: the data is empty, or every weight is 0."
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -107,12 +107,13 @@ class Effect:
 
     @cached_property
     def _covariance(self) -> Array:
-        design, v = self.fit.design, self.fit.inverse.entries.scaled(self.fit.scale)
-        if not self.kept.all():
-            keeping, kept, in_tail = design.centring.keeping, self.kept, self.kept[len(v.dense) :]
-            dense = keeping(kept, keeping(kept, v.dense).T)
-            v = Bordered(dense, (keeping(kept, v.border.T) * in_tail).T, v.tail * in_tail)
-        return design.spread(v)
+        design, kept, v = self.fit.design, self.kept, self.fit.inverse.entries
+        if not kept[len(v.dense) :].any():
+            v = Bordered(v.dense, v.border[:0], v.tail[:0])
+        if not kept.all():
+            keeping = partial(design.centring.keeping, kept)
+            v = Bordered(keeping(keeping(v.dense).T), keeping(v.border.T).T, v.tail)
+        return design.spread(v.scaled(self.fit.scale))
 
 
 def find_terms(design: Design, label: str) -> list[Placed]:

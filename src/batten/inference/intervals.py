@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from batten.common import Array
+from batten.common import Array, generator
 from batten.data import Batches
 from batten.design import Frame, RowWise
 from batten.families import Family
@@ -35,7 +35,7 @@ def prediction_intervals(effect: Effect, frames: Batches[Frame], level: float) -
 
 def sample(effect: Effect, frames: Batches[Frame], n: int, seed: Any, noisy: bool) -> Array:
     """Draws of the mean or, if `noisy`, of new observations."""
-    fit, rng = effect.fit, np.random.default_rng(seed)
+    fit, rng = effect.fit, generator(seed)
     if not (isinstance(n, Integral) and 1 <= n <= MOST_DRAWS // fit.design.size):
         most = MOST_DRAWS // fit.design.size
         raise ValueError(f"n is the number of draws, from 1 to {most:,}, not {n!r}.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from batten.common import Array, Mask, warn
+from batten.common import Array, Mask, generator, warn
 from batten.data import Batches
 from batten.design import Frame, Inputs, Reader, Response, RowWise, apart, is_apart, weights_apart
 from batten.formula import Variable
@@ -50,7 +50,7 @@ def residuals(effect: Effect, frames: Batches[Frame], kind: str, seed: Any) -> A
     fit = effect.fit
     usable, y, weights, eta = gathered(effect, frames)
     result = np.full(len(usable), np.nan)
-    rng = np.random.default_rng(seed)
+    rng = generator(seed)
     result[usable] = fit.family.residuals(y, eta, weights, fit.scale, kind, rng)
     return result
 

@@ -167,7 +167,9 @@ def _response_moments(fit: Fit) -> tuple[float, float]:
 
 
 def _adjusted_r_squared(fit: Fit) -> float:
-    residual = fit.totals.residual_squares - fit.totals.residual_sum**2 / fit.count
+    residual = fit.totals.residual_squares - fit.totals.residual_sum * (
+        fit.totals.residual_sum / fit.count
+    )
     return _explained(residual * (fit.count - 1), _response_moments(fit)[1] * (fit.count - fit.edf))
 
 

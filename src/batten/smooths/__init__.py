@@ -3,18 +3,21 @@
 from batten.smooths.basis import Basis, Functions, Penalty, Request
 from batten.smooths.bsplines import BSplines
 from batten.smooths.catalogue import as_margin, basis_codes, build_basis, default_size, is_cyclic
+from batten.smooths.combined import Combined, combined
 from batten.smooths.penalties import tensor_penalty
 from batten.smooths.shapes import shape_constraints
 
 __all__ = [
     "BSplines",
     "Basis",
+    "Combined",
     "Functions",
     "Penalty",
     "Request",
     "as_margin",
     "basis_codes",
     "build_basis",
+    "combined",
     "default_size",
     "is_cyclic",
     "shape_constraints",

@@ -12,7 +12,7 @@ from batten.design.term import Term
 from batten.engine.criteria import Marginal
 from batten.families import FAMILIES
 from batten.fitting import Specification
-from batten.smooths import BSplines
+from batten.smooths import BSplines, Combined
 from batten.smooths.thin_plate_surface import ThinPlates
 
 Document = dict[str, Any]
@@ -27,6 +27,7 @@ CLASSES: dict[str, type] = {
     "Margin": formula.Margin,
     "Smooth": formula.Smooth,
     "BSplines": BSplines,
+    "Combined": Combined,
     "ThinPlates": ThinPlates,
     "Quantity": design.Quantity,
     "Factor": design.Factor,
