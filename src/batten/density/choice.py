@@ -27,7 +27,7 @@ _PRICE_OF_FOCUS = 6.0
 _WITHIN_REACH = 0.3  # the cost for each point that a finer fit might still make up
 
 _PEAKED = 6.0  # a normal sample's peak is 2 to 4
-_HOPELESS = 200.0  # a peak past which equal bins are not worth a try
+_HOPELESS = 50.0  # a peak past which equal bins are not worth a try
 _BUSY = 0.6  # the share of its coefficients past which a fit may want more
 _MISFIT = 2.0  # in standard deviations of Pearson's statistic
 
@@ -77,8 +77,9 @@ class Chooser:
         return np.array([self.portrait.lowest, self.portrait.spikes])[:, self.portrait.spikes > 0]
 
     @property
-    def heaping(self) -> float:
-        return self.portrait.heaping if self.portrait else 1.0
+    def dispersion(self) -> float:
+        """How much noisier the counts are than Poisson's, from uneven weights and from heaping."""
+        return self.margin.dispersion * (self.portrait.heaping if self.portrait else 1.0)
 
     def axis(self, scale: Scale, bins: int) -> Axis:
         edges = scale.edges(bins)
@@ -117,11 +118,12 @@ class Chooser:
             return Histogram((axis,), totals[np.diff(edges) > 0].clip(min=0))
 
         fine, is_fixed = histogram(1), self.nseg or self.smoother.lambda_ is not None
-        smoother, previous = replace(self.smoother, gamma=self.heaping), np.inf
+        smoother, previous = replace(self.smoother, gamma=self.dispersion), np.inf
         for refinement in _REFINEMENTS:
             coarse = histogram(_FINE if self.bins else _FINE // refinement)
             nseg = self.nseg or SEGMENTS * refinement
-            candidate = _judged(coarse.smoothed(smoother, (nseg,)), fine, refinement, self.heaping)
+            smoothed = coarse.smoothed(smoother, (nseg,), wary=not (self.bins or self.nseg))
+            candidate = _judged(smoothed, fine, refinement, self.dispersion)
             yield candidate
             has_room = 2 * nseg * _BINS_TO_A_SEGMENT <= (self.bins or len(fine.counts))
             has_stalled = refinement > 2 and candidate.cost > previous
@@ -134,9 +136,9 @@ def _cost(candidate: Candidate) -> float:
     return candidate.cost
 
 
-def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, heaping: float) -> Candidate:
+def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: float) -> Candidate:
     """By the likelihood of the points themselves, which is comparable between scales."""
-    (axis,), counts, spline = fine.axes, fine.counts / heaping, smoothed.spline
+    (axis,), counts, spline = fine.axes, fine.counts / dispersion, smoothed.spline
     logs = smoothed.at([axis.centres]) + np.log(axis.exposures)
     logs -= logs.max()
     logs -= np.log(np.exp(logs).sum())
@@ -145,7 +147,7 @@ def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, heaping: float
     cost += _PRICE_OF_FOCUS * len(axis.scale.foci)
     expected = counts.sum() * np.exp(logs)
     misfit = max(_misfit(counts, expected, k * spline.nseg[0], spline.ED) for k in (3, 12))
-    resolved = spline.ED < _BUSY * spline.coef.size and misfit < _MISFIT
+    resolved = spline.ED / spline.coef.size < _BUSY and misfit < _MISFIT
     return Candidate(smoothed, float(cost), resolved)
 
 

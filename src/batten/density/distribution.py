@@ -10,7 +10,7 @@ from batten.common import Array
 from batten.density.histogram import Smoothed
 
 _NODES, _WEIGHTS = leggauss(4)
-_CURVE_CELLS, _SURFACE_CELLS = 4096, 320
+_CURVE_CELLS, _SURFACE_CELLS = 12_800, 320
 _MOST_STEPS = 30
 
 
@@ -52,12 +52,14 @@ class Curve:
     def log_se(self, u: Array) -> Array:
         """Of the smooth part, allowing for its being normalised."""
         rows = self.smoothed.spline.basis(0, u) - self._mean_basis
-        return np.sqrt(np.vecdot(rows @ self.smoothed.spline.covariance, rows).clip(min=0))
+        variance = np.vecdot(rows @ self.smoothed.spline.covariance, rows)
+        return np.asarray(np.sqrt(variance.clip(min=0)))
 
     @cached_property
     def _edges(self) -> Array:
         """Of cells so short that Gauss's rule is exact to rounding. None holds a knot or a jump."""
-        counts = self.smoothed.spline.nseg[0], len(self.spikes), _CURVE_CELLS
+        bins = len(self.spikes)
+        counts = self.smoothed.spline.nseg[0], bins * -(-_CURVE_CELLS // bins)
         return np.unique(np.concatenate([np.arange(count + 1) / count for count in counts]))
 
     @cached_property

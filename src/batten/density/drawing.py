@@ -7,131 +7,133 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from batten.common import Array
-from batten.density.histogram import Axis
+from batten.density.scale import Scale
+from batten.plot.style import BLUE, INK, ORANGE, dress, new_figure
 
 if TYPE_CHECKING:
     from batten.density.result import DensityResult
 
-_INK, _BARS = "#1f5a96", "#d5d8dc"
+_BARS = "#D9D9D9"
 _SHARES = (0.99, 0.95, 0.8, 0.5, 0.25)
+_LONG_TAIL = 30  # the widest bin over the narrowest, past which an axis is worth stretching
 
 
 def draw(result: "DensityResult") -> Figure:
-    axes = result.smoothed.histogram.axes
-    has_tail = len(axes) == 1 and _view(result) != result.domain
-    figure = Figure(
-        figsize=(9.6 if has_tail else 6.0, 3.8 if len(axes) == 1 else 4.8), layout="constrained"
-    )
-    panels = figure.subplots(1, 1 + has_tail, squeeze=False)[0]
-    if len(axes) > 1:
-        _surface(panels[0], result)
-    else:
-        _body(panels[0], result)
-    if has_tail:
-        _tails(panels[1], result)
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.set_xlabel(axes[0].name, parse_math=False, usetex=False)
-        panel.set_ylabel(axes[1].name if axes[1:] else "Density", parse_math=False, usetex=False)
+    first, *others = result.smoothed.histogram.axes
+    if others:
+        figure = new_figure(6.0, 4.4)
+        dress(panel := figure.subplots(), "", first.name, others[0].name, width=48)
+        _surface(panel, result)
+        return figure
+    has_tails = _is_stretched(first.scale)
+    figure = new_figure(9.0 if has_tails else 6.0, 3.6)
+    panels = figure.subplots(1, 1 + has_tails, squeeze=False)[0]
+    titles = ["The bulk", "The whole range, on stretched axes"] if has_tails else [""]
+    for panel, title, fill in zip(panels, titles, (_bulk, _tails), strict=False):
+        dress(panel, title, first.name, "Density", width=48)
+        fill(panel, result)
     return figure
 
 
-def _view(result: "DensityResult") -> tuple[float, float]:
-    """The domain, less any tail so long that it would squeeze the rest to a line."""
-    (lower, upper), (low, first, third, high) = (
-        result.domain,
-        result.quantile([0.02, 0.25, 0.75, 0.98]),
-    )
-    reach = 5 * (third - first)
-    if not result.smoothed.histogram.axes[0].scale.foci or upper - lower < 4 * reach:
-        return lower, upper
-    return max(lower, first - reach), min(upper, third + reach)
-
-
-def _curve(panel: Axes, result: "DensityResult", x: Array, merged: int) -> tuple[Array, Array]:
-    """Draws bars of `merged` bins, the band and the line. Returns the heights of the first and last."""
-    (axis,), (values, extra) = result.smoothed.histogram.axes, result.spikes
-    starts = np.arange(max(len(axis.centres) // merged, 1)) * merged
-    edges = axis.counted[np.append(starts, -1)]
-    counts = np.add.reduceat(result.smoothed.histogram.counts, starts)
-    bars = counts / (counts.sum() + extra.sum()) / np.diff(edges)
-    line = result.pdf(x)
-    panel.bar(
-        edges[:-1],
-        bars,
-        np.diff(edges),
-        align="edge",
-        color=_BARS,
-        edgecolor="white",
-        linewidth=0.4,
-        label="Data",
-    )
-    panel.plot(x, line, color=_INK, linewidth=1.6, label="Estimate")
-    panel.fill_between(
-        x, *result.confidence_intervals(x).T, color=_INK, alpha=0.2, linewidth=0, label="95% band"
-    )
-    return bars, line
-
-
-def _body(panel: Axes, result: "DensityResult") -> None:
-    (axis,), view = result.smoothed.histogram.axes, _view(result)
-    x = np.union1d(np.linspace(*view, 600), axis.scale.edges(1000).clip(*view))
-    wanted = max(
-        2 * np.cbrt(result.smoothed.histogram.counts.sum()),
-        2.5 * result.smoothed.spline.ED,
-        20 * (1 + bool(axis.scale.foci)),
-    )
-    bars, line = _curve(panel, result, x, max(int(len(axis.centres) / wanted), 1))
+def _bulk(panel: Axes, result: "DensityResult") -> None:
+    histogram, (lower, upper) = result.smoothed.histogram, result.domain
+    (axis,), total = histogram.axes, histogram.counts.sum()
+    if _is_stretched(axis.scale):
+        first, third = axis.counted[1:][
+            histogram.counts.cumsum().searchsorted([total / 4, total * 3 / 4])
+        ]
+        reach = max(4 * (third - first), np.diff(axis.counted).min())
+        lower, upper = max(lower, first - reach), min(upper, third + reach)
+    even = np.linspace(lower, upper, 600)
+    in_view = ((axis.counted > lower) & (axis.counted < upper)).sum()
+    wanted = max(2.5 * np.cbrt(total), 2.5 * result.smoothed.spline.ED, 16)
+    bars = _curve(panel, result, np.union1d(even, axis.scale.edges(1000)), int(in_view / wanted))
+    for j, (value, count) in enumerate(result.spikes.T):
+        share = count / (total + result.spikes[1].sum())
+        label = f"{share:.0%} at {value:g}" if j < 4 else None
+        panel.axvline(
+            value, color=ORANGE, linewidth=2, label=label, clip_on=not lower <= value <= upper
+        )
     # A pole or a spike may run off the top.
-    usual = np.quantile(result.pdf(np.linspace(*view, 600)), 0.98)
-    top = max(bars.max(), line.max())
-    panel.set(xlim=view, ylim=(0, 1.1 * (top if usual < 1e-3 * top else min(top, 4 * usual))))
-    panel.legend(frameon=False)
+    limits = result.confidence_intervals(even)[2:-2, 1]
+    usual, top = np.quantile(limits, 0.95), min(bars.max(), 1.3 * limits.max())
+    top = 5 * usual if 5 * usual < top < 1000 * usual else max(top, min(limits.max(), 2 * top))
+    panel.set(xlim=(lower, upper), ylim=(0, 1.08 * top))
+    panel.legend(frameon=False, fontsize=8)
 
 
 def _tails(panel: Axes, result: "DensityResult") -> None:
     (axis,) = result.smoothed.histogram.axes
-    bars, _ = _curve(panel, result, axis.scale.edges(1000), max(len(axis.centres) // 50, 1))
-    panel.set(yscale="log", ylim=(bars[bars > 0].min() / 10, bars.max() * 3))
-    _stretch(panel, "x", axis)
+    bars = _curve(panel, result, axis.scale.edges(1000), len(axis.centres) // 50)
+    panel.set_ylim(bars[bars > 0].min() / 10, bars.max() * 3)
+    panel.set_yscale("log")
+    _stretch(panel, "x", axis.scale)
 
 
-def _stretch(panel: Axes, which: str, axis: Axis) -> None:
-    """Logarithmic away from zero, if that is where the bins are finest."""
-    scale = axis.scale
-    if scale.foci:
-        centre, width = min(scale.foci, key=lambda focus: abs(focus[0]))
-        set_scale = panel.set_xscale if which == "x" else panel.set_yscale
-        if scale.lower > 0:
-            set_scale("log")
-        else:
-            set_scale("symlog", linthresh=10 ** np.ceil(np.log10(max(width, abs(centre)))))
-    panel.set(**{f"{which}lim": (scale.lower, scale.upper)})
+def _curve(panel: Axes, result: "DensityResult", x: Array, merged: int) -> Array:
+    """Draws the line, its band, and bars of `merged` bins, whose heights it returns."""
+    histogram = result.smoothed.histogram
+    starts = np.arange(0, len(histogram.counts) - merged // 2, max(merged, 1))
+    edges, counts = (
+        histogram.axes[0].counted[[*starts, -1]],
+        np.add.reduceat(histogram.counts, starts),
+    )
+    widths = np.diff(edges)
+    bars: Array = counts / (counts.sum() + result.spikes[1].sum()) / widths
+    panel.bar(edges[:-1], bars, widths, align="edge", fc=_BARS, ec="white", lw=0.5, label="Data")
+    panel.plot(x, result.pdf(x), color=BLUE, linewidth=1.6, label="Estimate")
+    lower, upper = result.confidence_intervals(x).T
+    panel.fill_between(x, lower, upper, color=BLUE, alpha=0.2, linewidth=0, label="95% band")
+    return bars
 
 
 def _surface(panel: Axes, result: "DensityResult") -> None:
     """Contours that enclose set shares of the probability, over a dot for each occupied bin."""
     axes, counts = result.smoothed.histogram.axes, result.smoothed.histogram.counts
-    x, y = (axis.scale.edges(200) for axis in axes)
-    heights = result.pdf(np.stack(np.meshgrid(x, y), axis=-1))
-    masses = heights * np.outer(np.gradient(y), np.gradient(x))
-    levels = np.quantile(heights, 1 - np.array(_SHARES), weights=masses, method="inverted_cdf")
-    levels, first = np.unique(levels, return_index=True)
-    shades = [(_INK, 0.08 + 0.13 * j) for j in range(len(levels))]
-    filled = panel.contourf(x, y, heights, [*levels, 2 * heights.max()], colors=shades)
-    panel.contour(x, y, heights, levels, colors=_INK, linewidths=0.6)
-    rows, columns = counts.nonzero()
-    middles = [(axis.counted[:-1] + axis.counted[1:]) / 2 for axis in axes]
-    sizes = 14 * counts[rows, columns] / max(counts.max(), 3) * (40 / max(*counts.shape, 40)) ** 2
-    panel.scatter(middles[0][rows], middles[1][columns], sizes, "#222222", linewidths=0)
-    labels = [f"{_SHARES[j]:.0%}" for j in first]
-    panel.legend(
-        filled.legend_elements()[0],
-        labels,
-        title="Probability\nwithin",
-        frameon=False,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
+    x, y = (
+        s.edges(240) if _is_stretched(s) else np.linspace(s.lower, s.upper, 241)
+        for s in (axis.scale for axis in axes)
     )
+    masses = result.pdf(np.stack(np.meshgrid(x, y), -1)) * np.outer(np.gradient(y), np.gradient(x))
+    levels = np.quantile(masses, 1 - np.array(_SHARES), weights=masses, method="inverted_cdf")
+    levels, kept = np.unique(levels, return_index=True)
+    shades = [(BLUE, 0.08 + 0.13 * j) for j in kept]
+    filled = panel.contourf(x, y, masses, [*levels, 2 * masses.max()], colors=shades)
+    panel.contour(x, y, masses, levels, colors=BLUE, linewidths=0.6)
+    across, up = ((axis.counted[:-1] + axis.counted[1:]) / 2 for axis in axes)
+    rows, columns = counts.nonzero()
+    sizes = counts[rows, columns] / max(counts.max(), 3) * (170 / max(*counts.shape, 40)) ** 2
+    panel.scatter(across[rows], up[columns], sizes, INK, linewidths=0)
+    handles, labels = filled.legend_elements()[0], [f"{_SHARES[j]:.0%}" for j in kept]
+    legend = panel.legend(handles, labels, frameon=False, fontsize=8, loc=2, bbox_to_anchor=(1, 1))
+    legend.set_title("Probability\nwithin")
+    legend.get_title().set_fontsize(8)
     for which, axis in zip("xy", axes, strict=True):
-        _stretch(panel, which, axis)
+        _stretch(panel, which, axis.scale)
+
+
+def _is_stretched(scale: Scale) -> bool:
+    widths = np.diff(scale.edges(100))
+    return bool(widths.max() > _LONG_TAIL * widths.min())
+
+
+def _stretch(panel: Axes, which: str, scale: Scale) -> None:
+    """Lay an axis out as the bins are, with ticks at round values."""
+    if _is_stretched(scale):
+        set_scale = panel.set_xscale if which == "x" else panel.set_yscale
+        set_scale("function", functions=(scale.forward, scale.backward))
+        marks = scale.edges(28)
+        ticks = [_roundest(low, high) for low, high in zip(marks[1::4], marks[3::4], strict=True)]
+        panel.set(**{f"{which}ticks": ticks, f"{which}ticklabels": list(map(_label, ticks))})
+    panel.set(**{f"{which}lim": (scale.lower, scale.upper)})
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number between them that has the fewest digits."""
+    digits = range(-int(np.log10(abs(low) + abs(high))) - 2, 200)
+    nearest = (round(float(low + high) / 2, count) + 0.0 for count in digits)
+    return next(value for value in nearest if low <= value <= high)
+
+
+def _label(value: float) -> str:
+    return min(f"{value:.15g}", np.format_float_scientific(value, trim="-"), key=len)

@@ -7,7 +7,7 @@ import numpy as np
 
 from batten.common import warn
 from batten.density.choice import Chooser
-from batten.density.histogram import Histogram, Smoothed
+from batten.density.histogram import MOST_BINS, Histogram, Smoothed
 from batten.density.points import Points, open_points
 from batten.density.result import DensityResult
 from batten.density.spline import (
@@ -19,7 +19,6 @@ from batten.density.spline import (
 )
 from batten.families import Poisson
 
-_MOST_BINS = {1: 100_000, 2: 1_000}
 _SURFACE_SEGMENTS = (10, 20)
 
 
@@ -56,8 +55,8 @@ def density_estimate(
         Of the B-splines, and of the differences that are penalised. On equal bins, order d keeps
         the histogram's moments up to order d − 1: by default, its mean and variance.
     lambda_
-        The weight of the penalty. Unset, it minimises AIC within ``lambda_bounds``. Given,
-        nothing adapts.
+        The weight of the penalty. Unset, it minimises AIC within ``lambda_bounds``, with a guard
+        against wiggles that are only noise. Given, nothing adapts.
     weights
         A column's name or an array. Whole numbers are counts of repeated values. Any others are
         relative, and the sample counts as (Σw)² / Σw² points.
@@ -82,7 +81,7 @@ def density_estimate(
     bounds = list(map(checked_range, _each("xl", xl, size), _each("xr", xr, size)))
     all_bins, all_nseg = _each("bins", bins, size), _each("nseg", nseg, size)
     for name, given, least, most in (
-        ("bins", all_bins, 2, _MOST_BINS[size]),
+        ("bins", all_bins, 2, MOST_BINS[size]),
         ("nseg", all_nseg, 1, MOST_COEFFICIENTS),
     ):
         for value in given:
@@ -96,7 +95,10 @@ def density_estimate(
     else:
         smoothed, spikes = _surface(points, choosers, smoother), np.empty((2, 0))
     if not smoothed.spline.converged:
-        warn("The fit did not converge. Give a larger lambda_, or leave bins and nseg unset.")
+        warn(
+            "The fit did not converge, as can happen where the density jumps to zero. Put xl or "
+            "xr at the jump, or raise the lower end of lambda_bounds."
+        )
     return DensityResult(smoothed, spikes, points.n_outside)
 
 
@@ -110,7 +112,8 @@ def _surface(points: Points, choosers: list[Chooser], smoother: Smoother) -> Smo
         axes.append(chooser.axis(alone.histogram.axes[0].scale, chooser.bins or 4 * nseg))
         segments.append(nseg)
     histogram = Histogram(tuple(axes), points.counts([axis.counted for axis in axes]))
-    return histogram.smoothed(smoother, tuple(segments))
+    dispersion = max(chooser.dispersion for chooser in choosers)
+    return histogram.smoothed(replace(smoother, gamma=dispersion), tuple(segments), wary=True)
 
 
 def _each(name: str, value: Any, size: int) -> list[Any]:

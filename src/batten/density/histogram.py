@@ -11,8 +11,12 @@ from batten.common import Array, Indices
 from batten.density.scale import Scale
 from batten.density.spline import Smoother, Spline
 
+MOST_BINS = {1: 100_000, 2: 1_000}  # along each axis, in one dimension and in two
+
 _POINTS_PER_DIMENSION = 8
-_SPARSE_GAMMA = 2.5
+_WIGGLY, _MODEST = 6.5, 5000  # dimensions and points, at which a second opinion is worth its time
+_CALMING = 1.7
+_DROP = 3
 _HEADROOM = 0.7  # above the highest neighbouring centre, in logs
 
 
@@ -74,7 +78,7 @@ class Histogram:
     def exposures(self) -> Array:
         return reduce(np.multiply.outer, [axis.exposures for axis in self.axes]).ravel()
 
-    def smoothed(self, smoother: Smoother, nseg: tuple[int, ...]) -> "Smoothed":
+    def smoothed(self, smoother: Smoother, nseg: tuple[int, ...], wary: bool) -> "Smoothed":
         # A polynomial that the penalty leaves free would fall for ever between too few bins.
         occupied = min(len(np.unique(places)) for places in self.counts.nonzero())
         smoother = replace(smoother, penalty_order=min(smoother.penalty_order, occupied))
@@ -88,10 +92,18 @@ class Histogram:
             nseg,
         )
         spline = smoother.fit(*rows)
-        # On a handful of points AIC is apt to give each its own peak.
-        most = smoother.penalty_order ** len(nseg) + self.counts.sum() / _POINTS_PER_DIMENSION
-        if smoother.lambda_ is None and most < spline.ED:
-            spline = replace(smoother, gamma=_SPARSE_GAMMA + 10 / self.counts.sum()).fit(*rows)
+        if smoother.lambda_ is not None or not wary:
+            return Smoothed(self, spline)
+
+        # On a handful of points AIC is apt to give each its own peak. On some hundreds it often
+        # has a second minimum, barely lower than the first, whose extra wiggles are all noise.
+        total, free = self.counts.sum(), smoother.penalty_order ** len(nseg)
+        wiggles = spline.ED - free
+        if wiggles > total / _POINTS_PER_DIMENSION:
+            spline = replace(smoother, gamma=smoother.gamma * (2.5 + 10 / total)).fit(*rows)
+        elif wiggles > _WIGGLY and total < _MODEST:
+            calmer = replace(smoother, gamma=smoother.gamma * _CALMING).fit(*rows)
+            spline = calmer if calmer.ED < spline.ED - _DROP else spline
         return Smoothed(self, spline)
 
 

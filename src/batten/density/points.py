@@ -1,5 +1,6 @@
 """The passes over the points. Each gives exact totals, however the rows are cut into chunks."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,8 @@ from batten.fitting import report_missing
 from batten.formula import column_variable
 
 _PIECE_ROWS = 2**18
+_MOST_COUNTS = 1e15
+_LARGEST = 1e150
 
 T = TypeVar("T", "Census", "Cells")
 
@@ -29,7 +32,7 @@ class Piece(NamedTuple):
 class Census(NamedTuple):
     lowest: Array
     highest: Array
-    totals: Array  # rows, missing, outside, Σ w, Σ w², weights that are not whole numbers
+    totals: Array  # rows, missing, outside, Σ w, Σ w², Σ w³, weights that are not whole numbers
 
 
 class Cells(NamedTuple):
@@ -47,6 +50,7 @@ class Margin:
     name: str
     pieces: Batches[tuple[Array, Array | None]]  # the values, and the weight before each
     unit: float  # the weight that counts as one point
+    dispersion: float  # the variance of a count where the weights are heavy, over its mean
     bounds: Range  # as given: infinite where they were not
     extent: Range  # of the values
 
@@ -70,7 +74,7 @@ class Points:
     ) -> Self:
         pieces = chunks.split(_split).map(partial(_piece, reader, bounds)).kept()
         census = pieces.fold(_census, _joined)
-        rows, missing, outside, total, squares, fractional = census.totals.tolist()
+        rows, missing, outside, total, squares, cubes, fractional = census.totals.tolist()
         if not rows + outside:
             cause = "Every value is missing" if missing else "The data is empty, or has no weight"
             raise ValueError(f"{cause}. A density needs at least two distinct values.")
@@ -78,12 +82,11 @@ class Points:
         if not rows:
             raise ValueError(f"All {outside:.0f} values lie outside the bounds. Widen xl and xr.")
         if outside:
-            warn(
-                f"{outside:.0f} of {rows + outside:.0f} values lie outside the bounds and were left out."
-            )
-        unit = squares / total if fractional else 1.0
-        if not 0 < unit < np.inf or total / unit > 1e15:
+            warn(f"Values outside the bounds were left out: {outside:.0f} of {rows + outside:.0f}.")
+        if not (0 < cubes < np.inf and (fractional or total <= _MOST_COUNTS)):
             raise ValueError(f"The weights add up to {total:g}. Rescale them to average about 1.")
+        unit = squares / total if fractional else 1.0
+        dispersion = cubes / squares / unit if fractional else 1.0
         margins = []
         for j, name in enumerate(names):
             extent = float(census.lowest[j]), float(census.highest[j])
@@ -92,15 +95,22 @@ class Points:
                     f"{name!r} is constant: every value used is {extent[0]:g}. A density needs at "
                     "least two distinct values."
                 )
-            if not 1e-150 < extent[1] - extent[0] < 1e150:
-                raise ValueError(f"{name!r} runs from {extent[0]:g} to {extent[1]:g}. Rescale it.")
+            size = max(abs(end) for end in (*extent, *bounds[j]) if np.isfinite(end))
+            if size > _LARGEST or extent[1] - extent[0] < max(
+                1e-14 * max(map(abs, extent)), 1 / _LARGEST
+            ):
+                raise ValueError(
+                    f"{name!r} runs from {extent[0]!r} to {extent[1]!r}. With its bounds, that is "
+                    "too wide or too narrow to cut into bins. Rescale it, or subtract a constant."
+                )
             ordered = pieces.map(partial(_sorted, j)).kept()
-            margins.append(Margin(name, ordered, unit, bounds[j], extent))
+            margins.append(Margin(name, ordered, unit, dispersion, bounds[j], extent))
         return cls(pieces, tuple(margins), int(outside))
 
     def counts(self, edges: Sequence[Array]) -> Array:
         """The joint histogram."""
-        return self.pieces.fold(partial(_counts, edges), np.add) / self.margins[0].unit
+        counts: Array = self.pieces.fold(partial(_counts, edges), operator.add)
+        return counts / self.margins[0].unit
 
 
 def open_points(x: Any, column: Any, weights: Any) -> tuple[Reader, Batches[Chunk], list[str]]:
@@ -148,7 +158,9 @@ def _piece(reader: Reader, bounds: Sequence[Range], chunk: Chunk) -> Piece:
 @np.errstate(over="ignore")
 def _census(piece: Piece) -> Census:
     rows, w = len(piece.columns[0]), piece.weights
-    weight = (rows, rows, 0) if w is None else (w.sum(), (w * w).sum(), (w != w.round()).sum())
+    weight = [rows, rows, rows, 0]
+    if w is not None:
+        weight = [w.sum(), (w * w).sum(), (w * w * w).sum(), (w != w.round()).sum()]
     return Census(
         np.array([values.min(initial=np.inf) for values in piece.columns]),
         np.array([values.max(initial=-np.inf) for values in piece.columns]),

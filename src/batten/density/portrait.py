@@ -14,6 +14,7 @@ _CELLS = 4096
 _HEAVIEST_CELL = 1 / 256
 _MOST_PASSES = 6
 _QUANTILES = 128
+_FEW = 6
 _MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
@@ -102,11 +103,21 @@ class Portrait:
     def peak(self, domain: Range) -> float:
         """The density of the densest tenth, or next to an end, against an even spread."""
         quantiles, span = self.quantiles, int(_QUANTILES * np.clip(15 / self.count, 0.1, 0.6))
-        steps = [(quantiles[span:] - quantiles[:-span]).min() / span]
+        steps = ((quantiles[span:] - quantiles[:-span]) / span).tolist()
         if (few := span // 3) * self.count > 10 * _QUANTILES:
             steps += [(quantiles[few] - domain[0]) / few, (domain[1] - quantiles[-1 - few]) / few]
         least = min((step for step in steps if step > 0), default=np.inf)
         return float((domain[1] - domain[0]) / _QUANTILES / least)
+
+    def crowding(self, domain: Range) -> Array:
+        """About how far from each end of the domain the first few points lie."""
+        weights, found = self.weights - self.spikes, []
+        for gaps, order in (self.highest - domain[0], 1), (domain[1] - self.lowest, -1):
+            within = weights[::order].cumsum()
+            cell = min(int(within.searchsorted(_FEW)), len(within) - 1)
+            # Inside a cell, allow for a pole as sharp as 1 / √x.
+            found.append(gaps[::order][cell] * min(_FEW / within[cell], 1) ** 2)
+        return np.array(found)
 
     def snapped(self, edges: Array) -> Array:
         """Edges moved to halfway between rounded values, the outer two outwards."""

@@ -116,12 +116,13 @@ class PSpline:
         eta = [self._fitted.at([at.ravel()], k) / factorial(k) for k in range(order + 1)]
         # Taylor coefficients of the mean follow one by one from mean′ = slope(mean) · eta′.
         constant, linear, square = _SLOPES[self.family]
-        mean, slope = [resolve(self.family).response(eta[0][None])], []
+        mean: list[Any] = [resolve(self.family).response(eta[0][None])]
+        slope = []
         for k in range(order):
             squared = sum(mean[j] * mean[k - j] for j in range(k + 1))
             slope.append(constant * (k == 0) + linear * mean[k] + square * squared)
             mean.append(sum(slope[k - j] * (j + 1) * eta[j + 1] for j in range(k + 1)) / (k + 1))
-        return (factorial(order) * mean[order]).reshape(at.shape)[()]
+        return np.asarray(factorial(order) * mean[order]).reshape(at.shape)[()]
 
     @property
     def _fitted(self) -> Spline:

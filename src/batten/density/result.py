@@ -134,10 +134,14 @@ class DensityResult:
         curve = self._curve("confidence_intervals")
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        x = np.atleast_1d(np.asarray(x, float))
-        reach = ndtri((1 + level) / 2) * self._at(x, lambda at: curve.log_se(self._unit(at)[0]))
+        x, z = np.atleast_1d(np.asarray(x, float)), ndtri((1 + level) / 2)
+        (axis,), logs = self._axes, self.logpdf(x)
+        reach = z * self._at(x, lambda points: curve.log_se(self._unit(points)[0]))
+        # In a long empty stretch the log is all but unknown, yet one bin's count still limits it.
+        one_point = np.exp(axis.log_slope(x)) * axis.bins / self._total
+        most = (np.exp(logs / 2) + z * np.sqrt(one_point)) ** 2
         with np.errstate(over="ignore"):
-            return np.exp(self.logpdf(x)[..., None] + reach[..., None] * [-1, 1])
+            return np.stack([np.exp(logs - reach), np.minimum(np.exp(logs + reach), most)], -1)
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of the density over its histogram. It is not shown."""
@@ -146,7 +150,7 @@ class DensityResult:
         return draw(self)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the result for `batten.load`. An old file is replaced only by a complete new one."""
+        """Write the result for `batten.load`. An old file is replaced only by a complete one."""
         storage.save(self, path)
 
     @property
@@ -166,12 +170,15 @@ class DensityResult:
         counts = np.histogram(self.spikes[0], self._axes[0].edges, weights=self.spikes[1])[0]
         return counts if len(self._axes) == 1 else counts[:, None]
 
+    @property
+    def _total(self) -> float:
+        return float(self.smoothed.histogram.counts.sum() + self.spikes[1].sum())
+
     @cached_property
     def _law(self) -> Curve | Surface:
         if len(self._axes) > 1:
             return Surface(self.smoothed)
-        total = self.smoothed.histogram.counts.sum() + self.spikes[1].sum()
-        return Curve(self.smoothed, self._spiked / total)
+        return Curve(self.smoothed, self._spiked / self._total)
 
     def _curve(self, method: str) -> Curve:
         if not isinstance(self._law, Curve):

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, Indices
 from batten.density.portrait import Portrait
 from batten.density.spline import Range
 
@@ -66,15 +66,19 @@ def focused(domain: Range, portrait: Portrait) -> list[Scale]:
     """
     foci = _possible_foci(domain, portrait)
     centres, widths = foci.T[:, :, None]
-    gaps = portrait.quantiles - centres
-    places, slopes = np.arcsinh(gaps / widths), 1 / np.hypot(gaps, widths)
+    places = np.arcsinh((portrait.quantiles - centres) / widths)
+    slopes = 1 / np.hypot(portrait.quantiles - centres, widths)
+    ranges = np.ptp(np.arcsinh((domain - centres) / widths), axis=1)
+
+    def normal_likelihood(sets: Indices) -> Array:
+        """Less a little for a long range, as the quantiles alone would not show an outlier."""
+        log_sd = np.log(places[sets].sum(1).std(1) + 1e-300)
+        excess = np.log(ranges[sets].sum(1)) - log_sd
+        return np.asarray(np.log(slopes[sets].sum(1)).mean(1) - log_sd - excess / 30)
 
     ends = np.arange(len(foci))[-2 * _WIDTHS :].reshape(2, -1)
     singles, pairs = np.arange(len(foci))[:, None], np.array(list(product(*ends)))
-    normality = [
-        np.log(slopes[sets].sum(1)).mean(1) - np.log(places[sets].sum(1).std(1) + 1e-300)
-        for sets in (singles, pairs)
-    ]
+    normality = normal_likelihood(singles), normal_likelihood(pairs)
     found = [singles[normality[0].argmax()].tolist()]
     if normality[1].max() > normality[0].max() + _WORTH_A_FOCUS:
         found.append(pairs[normality[1].argmax()].tolist())
@@ -89,10 +93,11 @@ def focused(domain: Range, portrait: Portrait) -> list[Scale]:
             break
         chosen, reached = [*chosen, best], evenness[best]
         is_apart &= (abs(centres - centres[best]) > 3 * (widths + widths[best]))[:, 0]
+    if len(chosen) > 1:
+        found.append(chosen)
     # Both merits favour narrow foci, but a peak's many points leave it little smoothing as it is.
     foci[: -2 * _WIDTHS, 1] *= _WIDENING
-    sets = dict.fromkeys(map(tuple, [*found, chosen]))
-    return [Scale(*domain, tuple(map(tuple, foci[list(own)].tolist()))) for own in sets]
+    return [Scale(*domain, tuple(map(tuple, foci[own].tolist()))) for own in found]
 
 
 def _possible_foci(domain: Range, portrait: Portrait) -> Array:
@@ -102,8 +107,9 @@ def _possible_foci(domain: Range, portrait: Portrait) -> Array:
     distances = np.sort(abs(quantiles - centres[:, None]), axis=1)
     few = int(len(quantiles) * np.clip(8 / count, 0.03, 0.5))
     least, most = distances[:, few], 2 * distances[:, len(quantiles) * 3 // 4]
-    least[-2:] *= min(50 / count, 1) ** 2  # at a pole, the points crowd ever closer
-    digits = 1e6 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0])
+    least = np.maximum(least, np.where(distances > 0, distances, most[:, None]).min(axis=1))
+    least[-2:] = portrait.crowding(domain)
+    digits = 1e4 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0])
     floor = np.maximum(portrait.grain, digits)
     widths = np.geomspace(np.maximum(least, floor), np.maximum(most, floor), _WIDTHS, axis=1)
     return np.column_stack([centres.repeat(_WIDTHS), widths.ravel()])

@@ -84,7 +84,7 @@ class Smoother:
         held = self.lambda_
         if held is not None and not (isinstance(held, Real) and 0 <= held < np.inf):
             raise ValueError(
-                f"lambda_ must be a finite number, not negative, or None to choose it, not {held!r}."
+                f"lambda_ must be a finite number from 0 up, or None to choose it, not {held!r}."
             )
 
     def fit(

@@ -1,7 +1,7 @@
 """What a saved density is made of."""
 
 from batten import storage
-from batten.density.histogram import Axis, Histogram, Smoothed
+from batten.density.histogram import MOST_BINS, Axis, Histogram, Smoothed
 from batten.density.result import DensityResult
 from batten.density.scale import Scale
 from batten.density.spline import Spline
@@ -21,8 +21,8 @@ def _(result: DensityResult) -> bool:
     spline, histogram = result.smoothed.spline, result.smoothed.histogram
     axes = histogram.axes
     return (
-        histogram.counts.shape == tuple(axis.bins for axis in axes)
-        and all(axis.bins > 0 and axis.counted.shape == (axis.bins + 1,) for axis in axes)
+        histogram.counts.shape == tuple(len(axis.counted) - 1 for axis in axes)
+        and all(0 < axis.bins <= MOST_BINS[len(axes)] and axis.counted.ndim == 1 for axis in axes)
         and len(axes) == spline.coef.ndim == len(spline.ranges) == len(spline.lambdas) in (1, 2)
         and 0 <= spline.degree < min(spline.coef.shape)
         and spline.covariance.shape == (spline.coef.size,) * 2

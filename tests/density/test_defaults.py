@@ -1,0 +1,156 @@
+"""The defaults, against densities that are known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from batten import BattenWarning, density_estimate
+
+
+def distance(result, law):
+    """The integrated absolute error, from the true quantiles."""
+    x = law.ppf((np.arange(4000) + 0.5) / 4000)
+    return 2 * np.maximum(1 - result.pdf(x) / law.pdf(x), 0).mean()
+
+
+def peaks(result):
+    slopes = np.diff(result.pdf(np.linspace(*result.domain, 2000)))
+    return int(((slopes[:-1] > 0) & (slopes[1:] < 0)).sum())
+
+
+def test_the_classical_estimator_gives_its_known_numbers():
+    random = np.random.RandomState(42)
+    random.normal(0, 1, 500)
+    x = np.append(random.normal(-2, 0.5, 300), random.normal(2, 0.8, 200))
+    result = density_estimate(x, bins=80, lambda_=10.0)
+    np.testing.assert_allclose(
+        [result.pspline.ED, result.pspline.deviance], [8.367889, 85.52881], 2e-7
+    )
+    expected = [0.9363502, 10.86801, 0.7173608, 0.9262563]
+    np.testing.assert_allclose(result.mu[[0, 20, 40, 79]], expected, 2e-7)
+    np.testing.assert_allclose(result.pspline.predict(result.grid), result.mu)
+
+
+@pytest.mark.parametrize("n", [100, 1000, 50_000])
+def test_a_bell_stays_at_100_bins_and_20_segments(n, rng):
+    for x in rng.normal(size=(5, n)):
+        result = density_estimate(x)
+        assert (len(result.grid), result.pspline.nseg) == (100, 20)
+        assert result.bin_width == pytest.approx(np.ptp(x) / 100)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_moments_below_the_penalty_order_are_kept(order, rng):
+    x = rng.gamma(5, size=1000)
+    result = density_estimate(x, penalty_order=order)
+    counts, powers = np.histogram(x, len(result.grid))[0], np.vander(result.grid, order)
+    np.testing.assert_allclose(result.mu @ powers, counts @ powers, 1e-6)
+
+
+def test_lambda_minimises_aic_within_its_bounds(rng):
+    x = rng.normal(rng.choice([-1.5, 1.5], 800))
+
+    def aic(**options):
+        spline = density_estimate(x, 100, nseg=20, **options).pspline
+        return spline.deviance + 2 * spline.ED
+
+    assert aic() <= min(aic(lambda_=value) for value in np.logspace(-3, 6, 19)) + 1e-3
+    assert density_estimate(x, lambda_bounds=(1e4, 1e5)).lambda_ == pytest.approx(1e4)
+
+
+def test_what_is_given_does_not_adapt(rng):
+    x = rng.standard_cauchy(500)
+    for options, bins, nseg in ({"lambda_": 1}, 100, 20), ({"bins": 70, "nseg": 9}, 70, 9):
+        result = density_estimate(x, **options)
+        assert (len(result.grid), result.pspline.nseg, np.ndim(result.bin_width)) == (bins, nseg, 0)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.cauchy(), stats.lognorm(2.5), stats.pareto(1), stats.beta(0.5, 0.5)]
+)
+def test_heavy_tails_and_poles(law, rng):
+    for x in law.rvs((6, 2000), random_state=rng):
+        result = density_estimate(x)
+        assert distance(result, law) < 0.12
+        assert 1 - result.cdf(law.ppf(0.99)) == pytest.approx(0.01, rel=0.7)
+        assert result.density @ result.bin_width == pytest.approx(1)
+
+
+def test_a_far_outlier_leaves_the_peak_resolved(rng):
+    result = density_estimate(np.append(rng.normal(size=2000), 1e9))
+    assert distance(result, stats.norm()) < 0.08
+    assert 1 - result.cdf(1e6) == pytest.approx(1 / 2001, rel=0.7)
+
+
+def test_narrow_modes_far_apart(rng):
+    result, x = density_estimate(rng.normal(rng.choice([0, 1e4], 4000))), np.linspace(-2, 2, 9)
+    for centre in 0, 1e4:
+        np.testing.assert_allclose(result.pdf(x + centre), stats.norm.pdf(x) / 2, atol=0.025)
+
+
+@pytest.mark.parametrize(
+    ("law", "xl", "xr"), [(stats.uniform(2, 2), 2, 4), (stats.expon(), 0, None)]
+)
+def test_right_up_to_a_bound(law, xl, xr, rng):
+    result = density_estimate(law.rvs(5000, random_state=rng), xl=xl, xr=xr)
+    assert result.pdf(xl) == pytest.approx(law.pdf(xl), rel=0.12)
+    assert result.pdf(xl - 1e-9) == 0
+    assert distance(result, law) < 0.05
+
+
+@pytest.mark.parametrize("bounds", [{}, {"xl": 0, "xr": 20}])
+def test_whole_numbers_make_no_comb(bounds, rng):
+    result = density_estimate(rng.integers(0, 21, 50_000), **bounds)
+    heights = result.pdf(np.linspace(0, 20, 401))
+    assert heights.max() < 1.1 * heights.min()
+
+
+@pytest.mark.parametrize("step", [0.5, 0.1, 0.06])
+def test_rounded_values_make_no_comb(step, rng):
+    result = density_estimate((rng.normal(size=200_000) / step).round() * step)
+    assert peaks(result) == 1
+    assert distance(result, stats.norm()) < 0.02
+
+
+def test_uneven_and_heaped_values_make_no_comb(rng):
+    assert peaks(density_estimate(np.log(rng.poisson(40, 20_000)))) == 1
+    ages = rng.normal(45, 10, 20_000)
+    ages = np.where(rng.random(20_000) < 0.3, 5 * (ages / 5).round(), ages.round())
+    assert peaks(density_estimate(ages)) == 1
+
+
+def test_a_repeated_value_leaves_the_rest_smooth(rng):
+    result = density_estimate(rng.normal(10, 2, 4000) * (rng.random(4000) < 0.6))
+    x = np.linspace(6, 14, 9)
+    assert result.cdf(0.5) == pytest.approx(0.4, abs=0.02)
+    np.testing.assert_allclose(result.pdf(x), 0.6 * stats.norm(10, 2).pdf(x), atol=0.008)
+
+
+def test_ninety_equal_values(rng):
+    result = density_estimate(np.append(np.full(90, 5.0), rng.normal(5, 1, 10)))
+    assert np.isfinite(result.density).all()
+    assert 0.89 < result.cdf(5.1) - result.cdf(4.9) < 0.95
+
+
+@pytest.mark.parametrize("n", [2, 3, 10])
+def test_a_few_points_get_no_peak_each(n, rng):
+    for x in rng.normal(size=(5, n)):
+        result = density_estimate(x)
+        assert peaks(result) <= 1
+        assert result.pspline.ED < 4.3
+
+
+@pytest.mark.parametrize(("shift", "factor"), [(1e9, 1), (0, 1e-6)])
+@pytest.mark.parametrize("law", [stats.norm(), stats.cauchy()])
+def test_units_do_not_matter(law, shift, factor, rng):
+    x, at = law.rvs(1000, random_state=rng), np.linspace(-2, 2, 9)
+    moved = density_estimate(x * factor + shift).pdf(at * factor + shift) * factor
+    np.testing.assert_allclose(moved, density_estimate(x).pdf(at), 1e-3)
+
+
+def test_values_outside_are_counted(rng):
+    x = rng.normal(size=500)
+    with pytest.warns(BattenWarning, match="outside"):
+        result = density_estimate(x, domain=(-1, 2))
+    assert result.n_outside == ((x < -1) | (x > 2)).sum()
+    assert result.mu.sum() == pytest.approx(500 - result.n_outside)
