@@ -41,7 +41,12 @@ class Distinct:
 
     def __add__(self, other: Self) -> Self:
         both = np.concatenate([self.values, other.values])
-        return self.of(both, max(self.halvings, other.halvings))
+        halvings = max(self.halvings, other.halvings)
+        joined = self.of(both, 0 if self.halvings == other.halvings else halvings)  # no new hashes
+        return type(self)(joined.values, max(joined.halvings, halvings))
+
+    def thinned(self, most: int) -> Self:
+        return self if len(self.values) <= most else self.of(self.values, self.halvings, most)
 
 
 def _hashes(values: Array) -> NDArray[np.uint64]:
