@@ -10,7 +10,7 @@ from batten.families import Quantile
 from batten.fitting import Specification
 from batten.smooths import basis_codes, is_cyclic
 from batten.streaming.memory import Memory
-from batten.streaming.space import Space, numeric_spread, unsummable
+from batten.streaming.space import MOST_COLUMNS, Space, numeric_spread, unsummable
 
 
 def check_model(specification: Specification) -> None:
@@ -81,7 +81,7 @@ def _check_response(specification: Specification, memory: Memory) -> None:
 
 def _extent(survey: Survey, with_ranges: bool) -> list[object]:
     return [
-        len(facts.counts)
+        min(len(facts.counts), MOST_COLUMNS)  # beyond that, only a random effect has passed
         if isinstance(facts, Factor)
         else with_ranges and (facts.lowest, facts.highest)
         for facts in survey.variables.values()

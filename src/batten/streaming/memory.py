@@ -60,8 +60,8 @@ class Memory:
 
     def distinct(self, key: Variables, recent: Frame) -> Distinct:
         samples = [part.distinct[key] for part in self.folded]
-        values = np.concatenate([recent.points(key), *(sample.values for sample in samples)])
-        return Distinct.of(values, max((sample.halvings for sample in samples), default=0))
+        halvings = max((sample.halvings for sample in samples), default=0)
+        return sum(samples, Distinct.of(recent.points(key), halvings))
 
     def aged(self) -> Self:
         """As it is when another batch arrives."""

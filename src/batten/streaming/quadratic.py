@@ -72,12 +72,10 @@ class Quadratic:
         return cls(space, coefficients, family, scale, *sums[:4], hessian, columns, totals)
 
     @classmethod
-    def ridge(cls, space: Space, family: Family, precision: float) -> Self:
-        """No rows, but a prior about zero on each coefficient that is in the units of eta."""
+    def ridge(cls, space: Space, family: Family, precision: Array | float) -> Self:
+        """No rows, but a prior about zero on each coefficient."""
         layout, zeros, nothing = space.layout, space.layout.vector(), np.zeros((1, 1))
-        has_prior = [bool(block.variables) and not block.multipliers for block in layout.blocks]
-        diagonal = precision * np.repeat(has_prior, [block.size for block in layout.blocks])
-        head, tail = np.split(diagonal, [layout.size - layout.tail])
+        head, tail = np.split(precision * np.ones(layout.size), [layout.size - layout.tail])
         hessian = Bordered(np.diag(head), np.zeros((len(tail), len(head))), tail)
         return cls(
             space, zeros, family, 1.0, 0, nothing, nothing, zeros[None], hessian, zeros, _NO_TOTALS

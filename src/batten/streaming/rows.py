@@ -14,7 +14,7 @@ from batten.families import Family
 from batten.formula import Formula
 
 FAINTEST = 1e-12  # a row's least share, since a weight of 0 has no likelihood
-_BANDS = 8
+_BAND_EDGES = 0.5 ** np.array([1, 2, 3, 4, 5, 6, 8, 12, 18, 26, 36])
 _BINS = 64
 
 
@@ -38,12 +38,12 @@ class Rows:
 
         A share scales a row's whole log-likelihood, which a weight does not: a Gaussian row of
         weight ½ has twice the variance, and still counts as one. So the sums are scaled, and
-        weights only carry the differences within a band, which are less than twofold.
+        weights only carry the differences within a band: twofold at most, but for faint rows.
         """
         if (self.shares == 1).all():
             yield 1.0, _sweeper(self.frame, layout, again)
             return
-        bands = np.minimum(-np.log2(self.shares), _BANDS).astype(int)
+        bands = np.digitize(self.shares, _BAND_EDGES)
         for band in np.unique(bands):
             frame, shares = self.frame.where(bands == band), self.shares[bands == band]
             frame = replace(frame, weights=frame.response()[1] * shares / shares.mean())

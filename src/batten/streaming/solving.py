@@ -1,15 +1,16 @@
 """Handing a stream's memory to the fitter, and folding its older rows into sums."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, Mask
 from batten.data import LocalBatches
-from batten.design import Design, Distinct, Frame, Plan, Survey, concatenate
-from batten.engine import Fit, Sweeps, fit_plan
+from batten.design import Block, Design, Frame, Plan, Survey, concatenate
+from batten.engine import Fit, OpeningSweep, Sweeps, fit_plan
 from batten.families import Family, GaussianLS, ResponseFacts
 from batten.fitting import Passes, Specification, prepared
 from batten.formula import Formula
@@ -21,9 +22,10 @@ from batten.streaming.space import Space, Translation, numeric_spread
 BUFFER_ROWS = 32_768  # more than this many are folded,
 KEPT_ROWS = 8_192  # but for these, which later rows may yet show to be poorly fitted
 MOST_ROWS = 1_048_576  # while no model can be fitted, the buffer grows to this
-_SAMPLE_VALUES = 8_192
+_SAMPLE_VALUES = 32_768
 _LINKS_WITH_UNITS = ("identity", "sqrt", "inverse", "1/mu^2")
-_PRIOR_PRECISION = 0.1
+_LEVEL_SD, _FADED_SD = 2.0, 10.0  # of the priors, in units of the linear predictor
+_FADED_ROWS = 1e-3
 
 
 def bounded(specification: Specification, memory: Memory) -> Memory:
@@ -39,6 +41,15 @@ def bounded(specification: Specification, memory: Memory) -> Memory:
         raise ValueError(
             f"A stream holds at most {MOST_ROWS:,} rows while they give no model. {error}"
         ) from None
+
+
+def _is_effect(block: Block) -> bool:
+    """Whether its coefficients are those of levels or curves, and so in the units of eta."""
+    return bool(block.variables) and not block.multipliers
+
+
+def _is_level(block: Block) -> bool:
+    return _is_effect(block) and not block.curves
 
 
 @dataclass(frozen=True)
@@ -78,24 +89,20 @@ class Problem:
         plan = _WeighedPlan.of(self.formula, self.survey, self.specification.options)
         return replace(plan, worth=self.memory.worth)
 
-    def fit(self, held: Array | None = None, cautious: bool = False) -> Fit:
-        """`held` is λ, unless the specification has its own."""
-        space, worth = Space.of(self.plan), self.memory.worth
-        parts = self._parts(self.rows, space, space.intercepts(self._null), again=True)
-        parts = [(worth * share, part) for share, part in parts]
-        if cautious and (self.family.labelled or self.family.link not in _LINKS_WITH_UNITS):
-            parts.append((1.0, Quadratic.ridge(space, self.family, _PRIOR_PRECISION)))
-        smoothing = self.specification.smoothing
-        smoothing = replace(smoothing, held=held) if smoothing.held is None else smoothing
-        family = self.family
-        for part in self.memory.folded[:1]:  # its quadratic in the parameters is good only nearby
-            family = family.with_parameters(part.quadratic.family.parameters.clip(*family.bounds))
-        fit = fit_plan(self.plan, family, self.facts, Weighted(tuple(parts)), smoothing, self._null)
+    def fit(self, held: Array | None, prior: Array | float = 0.0) -> Fit:
+        """`held` is λ, unless the specification has its own. `prior` is a ridge on raw columns.
+
+        Where decay has left no data, a weak prior keeps the curve from running off.
+        """
+        fit = self._fit(held, prior)
+        if self._unit and self._has_faded():
+            precision = fit.criterion_scale / (_FADED_SD * self._unit) ** 2
+            fit = self._fit(held, prior + precision * self._columns(_is_effect))
         if self.family.quadratic:
             return fit
-        outlined = worth * self._outlined_deviance(self._outlines, fit.family)
-        null = fit.totals.null_deviance + outlined
-        return replace(fit, totals=fit.totals._replace(null_deviance=null))
+        outlined = self.memory.worth * self._outlined_deviance(self._outlines, fit.family)
+        totals = fit.totals._replace(null_deviance=fit.totals.null_deviance + outlined)
+        return replace(fit, totals=totals)
 
     def folded(self) -> Memory:
         """The memory with all but its newest rows in one quadratic."""
@@ -118,24 +125,67 @@ class Problem:
             whole = quadratic.totals.null_deviance + self._outlined_deviance(self._outlines, family)
             missed = whole - self._outlined_deviance([outline], family)
             quadratic = replace(quadratic, totals=quadratic.totals._replace(null_deviance=missed))
-        samples = {
-            key: Distinct.of(own.values, own.halvings, _SAMPLE_VALUES)
-            for key, own in self.survey.distinct.items()
-        }
+        samples = {key: own.thinned(_SAMPLE_VALUES) for key, own in self.survey.distinct.items()}
         folded = Folded(quadratic, outline, samples, self.memory.time)
         # The copy lets go of the rest of the rows.
         kept = replace(kept, frame=concatenate([kept.frame]), shares=kept.shares.copy())
         return replace(self.memory, recent=(kept,), folded=(folded,), unfit=0)
 
+    def _fit(self, held: Array | None, prior: Array | float) -> Fit:
+        family, sweeps = self.family, self._sweeps
+        for part in self.memory.folded[:1]:  # its quadratic in the parameters is good only nearby
+            family = family.with_parameters(part.quadratic.family.parameters.clip(*family.bounds))
+        if np.any(prior):
+            ridge = Quadratic.ridge(Space.of(self.plan), family, prior)
+            sweeps = Weighted((*sweeps.parts, (1.0, ridge)))
+        smoothing = self.specification.smoothing
+        smoothing = replace(smoothing, held=held) if smoothing.held is None else smoothing
+        return fit_plan(self.plan, family, self.facts, sweeps, smoothing, self._null)
+
+    @cached_property
+    def _sweeps(self) -> Weighted:
+        """All the rows, in the model's own columns and at their effective number."""
+        space = Space.of(self.plan)
+        parts = self._parts(self.rows, space, space.intercepts(self._null), again=True)
+        return Weighted(tuple((self.memory.worth * share, part) for share, part in parts))
+
+    @property
+    def _unit(self) -> float:
+        """A large effect on the linear predictor, or 0 if there is no guide to one."""
+        if self._is_unitless:
+            return 1.0
+        (first, *others), is_plain = self.formula.predictors, self.family.link == "identity"
+        return self.facts.sd if is_plain and first.intercept and not others else 0.0
+
+    @property
+    def _is_unitless(self) -> bool:
+        return self.family.labelled or self.family.link not in _LINKS_WITH_UNITS
+
+    def _columns(self, is_wanted: Callable[[Block], bool]) -> Mask:
+        blocks = self.plan.layout.blocks
+        return np.repeat([is_wanted(block) for block in blocks], [block.size for block in blocks])
+
+    def _has_faded(self) -> bool:
+        """Whether some level, or some stretch of a smooth, has lost all its rows to decay."""
+        if self.memory.decay**self.memory.time > _FADED_ROWS:
+            return False
+        layout, constant = self.plan.layout, self.plan.intercepts(self._null)
+        totals = self._sweeps.opening(
+            OpeningSweep(layout, self.family, self.facts, constant)
+        ).totals
+        rows = totals[: layout.size][self._columns(_is_effect)]
+        return bool(((rows != 0) & (rows < _FADED_ROWS)).any())
+
     def _centre(self, space: Space) -> tuple[Family, Array, float]:
         """The family, coefficients and scale to expand about. Any would do for a Gaussian.
 
         Rows that are expanded at a mean of nearly 0, as those of a level with no event so far
-        would be, are lost for good. So this fit, unlike the one reported, has a weak prior.
+        would be, are lost for good. So this fit, which only picks the point, has a weak prior on
+        levels. Curves need none: their penalty holds them, and a ridge would raise their troughs.
         """
         if self.family.quadratic:
             return self.family, space.intercepts(self._null), 1.0
-        fit = self.fit(cautious=True)
+        fit = self.fit(None, self._is_unitless * self._columns(_is_level) / _LEVEL_SD**2)
         translation = Translation.of(space, Space.of(self.plan))
         coefficients = translation.forward(fit.design.to_raw(fit.coefficients))
         return fit.family, coefficients, fit.criterion_scale
