@@ -47,3 +47,27 @@ def test_summary_and_refusal():
     assert "median" in text
     with pytest.raises(ValueError, match="smooth_terms is empty"):
         fit_additive_gam(X, Y, [])
+
+
+def test_the_result_keeps_its_own_rows():
+    table = {"x": X[:, 0].copy()}
+    result = fit_additive_gam(table, Y, [SmoothTerm("x")])
+    table["x"][:] = 0
+    np.testing.assert_allclose(result.fitted_values, result.predict(X[:, 0]))
+
+
+def test_columns_of_a_file_are_named(tmp_path):
+    pd.DataFrame({"x": X[:, 0], "y": Y, "w": X[:, 1]}).to_csv(tmp_path / "rows.csv", index=False)
+    result = fit_additive_gam(tmp_path / "rows.csv", "y", [SmoothTerm("x")], weights="w")
+    np.testing.assert_allclose([result.y, result.weights], [Y, X[:, 1]])
+
+
+def test_each_smooth_lists_its_own_lambdas():
+    result = fit_additive_gam(X, Y, [SmoothTerm(0, "ad", 20), SmoothTerm(0, by=1, lambda_=123.0)])
+    assert result.summary().count(" 123\n") == 1
+
+
+@pytest.mark.parametrize("terms", [[0], [ParametricTerm(0)]])
+def test_smooth_terms_must_be_smooth_terms(terms):
+    with pytest.raises(ValueError, match=r"smooth_terms holds.*SmoothTerm\(0\)"):
+        fit_additive_gam(X, Y, terms)

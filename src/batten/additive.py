@@ -1,14 +1,15 @@
 """A front for arrays and term objects, whose result keeps the rows that it was fitted to."""
 
 from collections.abc import Sequence
-from copy import copy
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from batten.common import Array
+from batten.data import Numbers, open_source
 from batten.design import Design, Placed
 from batten.entry import gam
 from batten.formula import ParametricTerm, SmoothTerm
@@ -135,16 +136,16 @@ class AdditiveGAMResult:
 
     def summary(self) -> str:
         """The model's summary, then each smooth's basis, size and λ, and the residuals."""
-        lines, lambdas = [str(self.model.summary()), "", "Bases"], self.lambda_values
+        lines = [str(self.model.summary()), "", "Bases"]
+        diagonals = self.model.solution.design.penalties.diagonals
         for label, basis in self.smooth_bases.items():
             smooth = basis.placed.term.smooth
             assert smooth is not None
             code = smooth.margins[0].bs
-            own = [f"{value:.6g}" for name, value in lambdas.items() if name.startswith(label)]
-            own = [f"{lambdas[label]:.6g}"] if label in lambdas else own
+            own = self.model.smoothing_params[diagonals[:, basis.placed.columns].any(axis=1)]
             lines.append(
                 f"{label}: basis {_BASIS_NAMES.get(code, code)}, n_basis {basis.n_basis}, "
-                f"lambda {', '.join(own) or 'none'}"
+                f"lambda {', '.join(f'{value:.6g}' for value in own) or 'none'}"
             )
         residuals = self.residuals if self.weights is None else self.residuals[self.weights > 0]
         quartiles = np.nanquantile(residuals, [0, 0.25, 0.5, 0.75, 1])
@@ -186,13 +187,24 @@ def fit_additive_gam(
     `weights` is an array, and `method` is as in `gam`. For other families, and for data that
     should not stay in memory, give the same terms to `gam`.
     """
-    smooths, lines = list(smooth_terms or ()), list(parametric_terms or ())
+    smooths = _listed("smooth_terms", smooth_terms, SmoothTerm)
+    lines = _listed("parametric_terms", parametric_terms, ParametricTerm)
     if not smooths:
         raise ValueError("smooth_terms is empty. Give at least one, such as [SmoothTerm(0)].")
     model = gam([*smooths, *lines], X, y, weights=weights, method=method)
     y, weights = _column(X, y), None if weights is None else _column(X, weights)
-    return AdditiveGAMResult(model, copy(X), y, weights, smooths, lines)
+    return AdditiveGAMResult(model, deepcopy(X), y, weights, smooths, lines)
+
+
+def _listed(name: str, terms: Any, kind: type) -> list[Any]:
+    listed = list(terms) if np.iterable(terms) else [] if terms is None else [terms]
+    if strays := [term for term in listed if not isinstance(term, kind)]:
+        raise ValueError(f"{name} holds {strays[0]!r}. Give a list such as [{kind.__name__}(0)].")
+    return listed
 
 
 def _column(X: Any, values: Any) -> Array:
-    return np.array(X[values] if isinstance(values, str) else values, float).ravel()
+    """An array, or the column of `X` that it names, read as the fit read it."""
+    name = values if isinstance(values, str) else "values"
+    chunks = open_source(X if name is values else {name: values}).read({name: "number"})
+    return np.concatenate([cast(Numbers, chunk.columns[name]).values for chunk in chunks])

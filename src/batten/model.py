@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -226,8 +225,6 @@ class GAM:
 
         `along` names the variable, if the term has several. The unit of a time is a day.
         """
-        if not isinstance(order, Integral) or order < 1:
-            raise ValueError(f"order must be a whole number, 1 or more, not {order!r}.")
         fit = self.solution
         terms = inference.find_terms(fit.design, term)
         rows = inference.term_grid(fit.design, terms, at, n)
@@ -267,9 +264,8 @@ class GAM:
         Diagnostics and checks need `data`. An old file is replaced only by a complete new one.
         """
         from batten import plot
-        from batten.storage import replacing
 
-        with replacing(path) as file:
+        with storage.replacing(path) as file:
             scene = plot.Scene.of(self.solution, self.inputs, data, y, weights)
             checks = self.check(data, y, weights=weights) if scene.has_response else None
             file.write(plot.report(scene, self.summary(), checks).encode())

@@ -113,3 +113,26 @@ def test_growth_stops_at_the_distinct_values_on_any_source():
     model = batten.gam("y ~ s(x, k='auto')", lambda: iter([data[:400], data[400:]]))
     assert model.summary().smooth_terms.k["s(x)"] == 25
     assert np.std(model.predict(data) - data.truth) < 0.07
+
+
+@pytest.mark.parametrize("outcomes", [(0, 1), ("no", "yes")])
+def test_weighted_outcomes_are_not_overdispersed(outcomes):
+    data = simulated("x").assign(y=np.random.default_rng(1).choice(outcomes, 1000), w=5)
+    assert np.isnan(
+        batten.gam("y ~ x", data, family="binomial", weights="w").check(data).dispersion
+    )
+
+
+def test_rounding_errors_are_no_pattern():
+    data = simulated("x", 500)
+    model = batten.gam("truth ~ s(x, k='auto')", data)
+    assert model.summary().smooth_terms.k["s(x)"] == 10
+    assert model.check(data).ok
+
+
+@pytest.mark.parametrize("option", ["sp=100", "shape='increasing'"])
+def test_a_pattern_that_no_basis_can_remove_stops_growth(option):
+    data = simulated("x + sin(9 * x) / 2")
+    model = batten.gam(f"y ~ s(x, k='auto', {option})", data)
+    assert model.summary().smooth_terms.k["s(x)"] <= 80
+    assert "shape= or sp=" in model.check(data).findings.remedy[0]

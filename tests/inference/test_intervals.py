@@ -128,3 +128,15 @@ def test_quantile_residuals_are_not_in_step_with_data_from_the_same_seed():
     data = {"x": x, "y": rng.poisson(np.exp(x - 1))}
     residuals = batten.gam("y ~ x", data, family="poisson").residuals(data, type="quantile")
     assert abs(np.corrcoef(x, residuals)[0, 1]) < 0.05
+
+
+@pytest.mark.parametrize("kind", ["mean", "response"])
+@pytest.mark.parametrize("link", ["identity", "inverse"])
+def test_draws_outside_the_range_of_the_link_are_missing(link, kind):
+    model = batten.gam("size ~ x", DATA, family="gamma", link=link)
+    edge = -model.coefficients[0] / model.coefficients[1]
+    with pytest.warns(batten.BattenWarning, match="of 800 draws are NaN"):
+        inside, at_edge = model.sample({"x": [0.5, edge]}, 400, seed=0, kind=kind)
+    assert (inside > 0).all()
+    assert np.nanmin(at_edge) > 0
+    assert np.isnan(at_edge).mean() == pytest.approx(0.5, abs=0.1)

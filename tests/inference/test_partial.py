@@ -37,10 +37,22 @@ def test_partial_dependence_is_the_predicted_term(terms, label):
     assert band.equals(model.partial_dependence(label, simultaneous=True))
 
 
-@pytest.mark.parametrize("terms", [t for t in TERMS if "z" in t and t != "s(z, u)"])
-@pytest.mark.parametrize("order", [1, 2])
+PLATES = {
+    "s(u, z)": "s(u,z)",
+    "s(u, z, m=3)": "s(u,z)",
+    "s(x, z, u, k=30)": "s(x,z,u)",
+    "te(x, u, z, d=c(1, 2), k=c(3, 8))": "te(x,u,z)",
+}
+
+
+@pytest.mark.parametrize(
+    ("terms", "order"),
+    [(t, order) for t in TERMS if "z" in t and t != "s(z, u)" for order in (1, 2)]
+    + [(t, 1) for t in PLATES],
+)
 def test_derivatives_match_differences(terms, order):
-    model, label, rows, step = batten.gam(f"y ~ {terms}", DATA), TERMS[terms], DATA[:9], 1e-4
+    model, label = batten.gam(f"y ~ {terms}", DATA), (TERMS | PLATES)[terms]
+    rows, step = DATA[:9], 1e-4
     down, here, up = (
         model.partial_dependence(label, at=rows.assign(z=rows.z + shift)).estimate
         for shift in (-step, 0, step)
@@ -96,3 +108,16 @@ def test_grids_show_levels_cycles_and_zones():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         batten.gam("y ~ g + s(x) + te(z, u)", DATA).derivative(**options)
+
+
+def test_a_smooth_times_its_own_variable_is_shown_whole():
+    model = batten.gam("y ~ s(x, by=x)", DATA)
+    expected = model.predict({"x": [0.2, 0.7]}, type="terms")["s(x):x"]
+    np.testing.assert_allclose(model.partial_dependence("s(x)", at=[0.2, 0.7]).estimate, expected)
+    with pytest.raises(ValueError, match="uses x twice"):
+        model.derivative("s(x)")
+
+
+def test_a_thin_plate_has_no_second_derivative():
+    with pytest.raises(ValueError, match="order=1"):
+        batten.gam("y ~ s(z, u)", DATA).derivative("s(z,u)", order=2, along="z")

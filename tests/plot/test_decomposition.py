@@ -204,3 +204,14 @@ model.plot_decomposition()
 assert "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_the_fit_alone_shows_a_hole_in_many_rows(drawn, unit):
+    rng = np.random.default_rng(0)
+    radius, angle, y = rng.uniform(1, 1.4, 8000), rng.uniform(0, 7, 8000), rng.normal(size=8000)
+    ring = {"a": radius * np.cos(angle), "b": radius * np.sin(angle), "w": unit * radius, "y": y}
+    axes = gam("y ~ te(a, b, by=w, k=6)", ring).plot_decomposition().axes[1]
+    blank = drawn(axes, "effect")[0].get_array().mask
+    assert blank[[0, 40, -1], [0, 40, -1]].all()
+    assert not blank[[5, 40, 40, -6], [40, 5, -6, 40]].any()

@@ -8,9 +8,19 @@ from batten.data import Batches
 from batten.design import MOST_COEFFICIENTS, Frame, Placed
 from batten.engine import Fit
 from batten.formula import Formula, Smooth
-from batten.inference import SIGNIFICANT, Pattern, is_exhausted, is_saturated, margins, patterns
+from batten.inference import (
+    SIGNIFICANT,
+    Pattern,
+    is_exact,
+    is_exhausted,
+    is_held_back,
+    is_saturated,
+    margins,
+    patterns,
+)
 
 _CROWDED = 0.8  # edf, as a share of the coefficients
+_AMPLE, _IDLE = 50, 0.25  # so many coefficients, with an edf below this share, are enough
 _MOST_FUNCTIONS = 1_700  # of one curve or surface
 
 # A margin's place in a formula: its predictor, its smooth, and its place in that smooth.
@@ -26,7 +36,7 @@ def grown(formula: Formula, frames: Batches[Frame], fitted: Callable[[Formula], 
         larger = dict(_larger(formula, current, fit, frames))
         # A basis that stayed smaller than it was asked to be can grow no further.
         larger = {place: k for place, k in larger.items() if k > sizes.get(place, 0)}
-        if not larger or fit.separated:
+        if not larger or fit.separated or is_exact(fit):
             return fit
         sizes |= larger
 
@@ -63,6 +73,8 @@ def _limiting(
     own, term = [found[placed.term.label] for placed in levels], levels[0].term
     significant = SIGNIFICANT / len(levels)
     has_pattern = min(pattern.p_value for pattern in own) < significant
+    if is_held_back(term) and term.size > _AMPLE:  # then no k may ever remove the pattern
+        has_pattern &= any(is_saturated(fit, placed, _IDLE) for placed in levels)
     if not (has_pattern or any(is_saturated(fit, placed, _CROWDED) for placed in levels)):
         return []
     curved = [index for index, margin in enumerate(smooth.margins) if margin.bs != "re"]

@@ -9,7 +9,14 @@ from batten.inference.observed import gathered, innovations, observed, residuals
 from batten.inference.partial import term_table
 from batten.inference.pattern import SIGNIFICANT, Pattern, patterns
 from batten.inference.prediction import Prediction, predict
-from batten.inference.sizes import basis_size, is_exhausted, is_saturated, margins
+from batten.inference.sizes import (
+    basis_size,
+    is_exact,
+    is_exhausted,
+    is_held_back,
+    is_saturated,
+    margins,
+)
 from batten.inference.summary import Summary, comparison, fit_faults, summarise
 
 __all__ = [
@@ -28,7 +35,9 @@ __all__ = [
     "fit_faults",
     "gathered",
     "innovations",
+    "is_exact",
     "is_exhausted",
+    "is_held_back",
     "is_saturated",
     "margins",
     "observed",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from batten.data import Batches
-from batten.design import Frame
+from batten.design import Frame, Quantity
 from batten.engine import Fit
 from batten.inference.display import Displayed, Section, p_value_text, plain
 from batten.inference.pattern import SIGNIFICANT, Pearson, patterns
@@ -141,7 +141,9 @@ def _concurvity(fit: Fit) -> dict[str, float]:
 
 
 def _dispersion(fit: Fit, pearson: Pearson) -> float:
-    is_binary = fit.family.name == "binomial" and not pearson.weighted_rows
+    y = fit.design.schema.response
+    # Outcomes of 0 and 1 cannot vary more than their mean allows, however they are weighted.
+    is_binary = fit.family.name == "binomial" and (not isinstance(y, Quantity) or y.whole)
     if fit.family.name not in _OVERDISPERSION_REMEDIES or is_binary or fit.edf >= fit.count:
         return np.nan
     return pearson.total / pearson.rows / (1 - fit.edf / fit.count)

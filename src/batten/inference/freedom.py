@@ -33,9 +33,10 @@ def aic(fit: Fit) -> float:
 def _cost_of_smoothing(fit: Fit) -> float:
     """tr(C XᵀWX), where C is what the uncertainty of λ adds to V (Wood, Pya and Säfken, 2016).
 
-    C has a term for how β̂ moves with log λ, and one for how a Cholesky factor of V does. That
-    depends on the coordinates, and lies between one and about two times the term for a symmetric
-    root, which needs no factor for each λ. Twice is taken, as in a spline's usual coordinates.
+    C has a term for how β̂ moves with log λ, and one for how a Cholesky factor of V does. The
+    second depends on the coordinates, and is approximated without them. If V = U Uᵀ moves by
+    U M Uᵀ, a triangular factor moves by U times one triangle of M. That triangle is taken to hold
+    half of tr(M UᵀXᵀWXU M), as it would if M had many entries of like size.
     """
     curvatures, directions = np.linalg.eigh(fit.criterion_hessian)
     curved, estimated = curvatures > _FLAT, np.flatnonzero(fit.estimated)

@@ -32,7 +32,7 @@ def term_grid(
         raise ValueError(f"{term.label} has no variables. Find it in summary().parametric_terms.")
     frame = _even_rows(design, term, n) if at is None else _given_rows(design, term, at)
     by = term.smooth.by if term.smooth else None
-    if by is None:
+    if by is None or by in term.variables:
         return frame
 
     def with_by(level: int | None) -> Frame:

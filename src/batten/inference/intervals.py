@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from batten.common import Array, generator
+from batten.common import Array, Mask, generator, warn
 from batten.data import Batches
 from batten.design import Frame, RowWise
 from batten.families import Family
@@ -35,7 +35,7 @@ def prediction_intervals(effect: Effect, frames: Batches[Frame], level: float) -
 
 def sample(effect: Effect, frames: Batches[Frame], n: int, seed: Any, noisy: bool) -> Array:
     """Draws of the mean or, if `noisy`, of new observations."""
-    fit, rng = effect.fit, generator(seed)
+    fit, family, rng = effect.fit, effect.fit.family, generator(seed)
     if not (isinstance(n, Integral) and 1 <= n <= MOST_DRAWS // fit.design.size):
         most = MOST_DRAWS // fit.design.size
         raise ValueError(f"n is the number of draws, from 1 to {most:,}, not {n!r}.")
@@ -49,16 +49,31 @@ def sample(effect: Effect, frames: Batches[Frame], n: int, seed: Any, noisy: boo
     weights, unseen, draws = table[usable, 0, 0], table[usable, :, 1].T, table[usable, :, 2:].T
 
     def one(eta: Array) -> Array:
-        if not noisy:
-            return fit.family.response(eta) if fit.family.labelled else fit.family.moments(eta)[0]
-        if unseen.any():
+        if noisy and unseen.any():
             eta = eta + np.sqrt(unseen) * rng.standard_normal(eta.shape)
-        return fit.family.sample(eta, weights, fit.scale, rng)
+        if family.labelled:
+            return family.sample(eta, weights, fit.scale, rng) if noisy else family.response(eta)
+        valid, drawn = _has_mean(family, eta), np.full(len(weights), np.nan)
+        eta = eta[:, valid]
+        drawn[valid] = (
+            family.sample(eta, weights[valid], fit.scale, rng) if noisy else family.moments(eta)[0]
+        )
+        return drawn
 
     values = np.stack([one(eta) for eta in draws], axis=1)
+    if lost := np.isnan(values).sum():
+        warn(
+            f"{lost:,} of {values.size:,} draws are NaN, as the {family.link} link gives them no "
+            f"mean that the {family.name} family allows. Fit with a log or logit link to avoid it."
+        )
     result = np.full((len(usable), *values.shape[1:]), np.nan)
     result[usable] = values
     return result
+
+
+def _has_mean(family: Family, eta: Array) -> Mask:
+    """Whether eta is in the link's range, outside which an interval's ends are cut short."""
+    return np.asarray(family.mean_interval(eta, eta)[:, 0] == family.moments(eta)[0])
 
 
 def _drawn(effect: Effect, coefficients: Array, frame: Frame) -> Array:

@@ -51,7 +51,7 @@ def residuals(effect: Effect, frames: Batches[Frame], kind: str, seed: Any) -> A
     usable, y, weights, eta = gathered(effect, frames)
     result = np.full(len(usable), np.nan)
     rng = generator(seed)
-    result[usable] = fit.family.residuals(y, eta, weights, fit.scale, kind, rng)
+    result[usable] = fit.family.residuals(y, eta, weights, fit.scale, str(kind), rng)
     return result
 
 

@@ -1,7 +1,6 @@
-"""A term's effect and its derivatives, with pointwise or simultaneous bands."""
+"""A term's effect or its derivative as a table, with pointwise or simultaneous bands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -9,13 +8,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from batten.common import Array
-from batten.data import Numbers
-from batten.design import Frame, Placed, Quantity, RowWise, Term
+from batten.design import Frame, Placed, RowWise
 from batten.engine import Fit
-from batten.formula import Variable
+from batten.inference.derivative import differentiated
 from batten.inference.effect import Effect
 from batten.inference.grid import shown
-from batten.smooths import Functions
 
 _DRAWS, _BATCHES = 1000, 10
 _MOST_SIMULATED = 3_000_000  # rows × coefficients
@@ -36,18 +33,18 @@ def term_table(
     *,
     level: float = 0.95,
     simultaneous: bool = False,
-    order: int = 0,
+    order: int | None = None,
     along: str | None = None,
 ) -> pd.DataFrame:
     """The term's variables, `estimate`, `se`, `lower` and `upper`, on the scale of the link.
 
-    `terms` come from `find_terms` and `rows` from `term_grid`. An `order` above 0 gives the
+    `terms` come from `find_terms` and `rows` from `term_grid`. An `order` gives the
     derivative in the variable named `along`.
     """
     term, tail = terms[0].term, tail_share(level)
     effect, at, factor = Effect.of(fit, terms), rows, 1.0
-    if order:
-        effect, at, factor = _differentiated(effect, rows, _variable(fit, term, along), order)
+    if order is not None:
+        effect, at, factor = differentiated(effect, rows, along, order)
 
     def moments(piece: Frame) -> Array:
         (eta, covariance), k = effect.eta(piece, covariance=True), term.predictor
@@ -87,58 +84,3 @@ def _simultaneous(effect: Effect, rows: Frame, tail: float) -> float:
     rng, shape = np.random.default_rng(0), (len(own), _DRAWS)
     largest = [abs(errors @ rng.standard_normal(shape)).max(axis=0) for _ in range(_BATCHES)]
     return float(np.clip(np.quantile(largest, 1 - 2 * tail), -ndtri(tail), bound))
-
-
-@dataclass(frozen=True)
-class _Derivatives:
-    functions: Functions
-    order: int
-
-    @property
-    def size(self) -> int:
-        return self.functions.size
-
-    def values(self, x: Array, derivative: int = 0) -> Array:
-        return self.functions.values(x, self.order + derivative)
-
-
-def _variable(fit: Fit, term: Term, along: str | None) -> Variable:
-    numeric = {v.text: v for v in term.variables if not fit.design.schema.levels(v)}
-    if not numeric:
-        raise ValueError(
-            f"{term.label} has no numeric variable, so it has no derivative. "
-            "Use partial_dependence for the effect of each level."
-        )
-    if along is None and len(numeric) == 1:
-        return next(iter(numeric.values()))
-    if str(along) not in numeric:
-        choices = " or ".join(f"along={text!r}" for text in numeric)
-        raise ValueError(f"Say in which variable to differentiate {term.label}: {choices}.")
-    return numeric[str(along)]
-
-
-def _differentiated(
-    effect: Effect, rows: Frame, variable: Variable, order: int
-) -> tuple[Effect, Frame, float]:
-    """An effect, rows and a factor, which together give the derivative."""
-    design, term = effect.fit.design, effect.terms[0].term
-    block = design.layout.blocks[term.block]
-    if any(variable == line for line, _ in block.multipliers):
-        # A line passes through zero. Its slope is read off within the data, where no digit is lost.
-        facts = design.schema.variables[variable]
-        assert isinstance(facts, Quantity)
-        far = max(facts.highest, -facts.lowest) or 1.0
-        columns = {**rows.columns, variable: Numbers(np.full(rows.size, far))}
-        return effect, replace(rows, columns=columns), (order == 1) / far
-    if not any(curve.variables == (variable,) for curve in block.curves):
-        raise ValueError(
-            f"{term.label} is a thin plate in several variables, for which derivatives are not "
-            "available. Fit it with te() instead."
-        )
-    curves = tuple(
-        replace(c, functions=_Derivatives(c.functions, order)) if variable in c.variables else c
-        for c in block.curves
-    )
-    blocks = list(design.layout.blocks)
-    blocks[term.block] = replace(block, curves=curves)
-    return replace(effect, layout=replace(design.layout, blocks=tuple(blocks))), rows, 1.0

@@ -18,6 +18,7 @@ from batten.data import Batches, serial_blas
 from batten.design import Design, Frame, Placed, Term
 from batten.engine import Fit, Observations
 from batten.formula import Variable
+from batten.inference.sizes import is_exact
 
 SIGNIFICANT = 1e-3
 _MOST_BINS = 2**10  # for one curve or surface
@@ -35,7 +36,6 @@ class Pearson(NamedTuple):
     rows: float
     total: float
     squares: float
-    weighted_rows: float  # those whose weight is not 1
 
 
 def patterns(
@@ -54,6 +54,8 @@ def patterns(
             binning.variables: _p_value(sums[binning][:, term.level or 0], freedom)
             for binning, freedom in zip(own, freedoms, strict=True)
         }
+        if is_exact(fit):
+            p_values = dict.fromkeys(p_values, 1.0)
         along = {variables[0]: p for variables, p in p_values.items() if len(variables) == 1}
         found[term.label] = Pattern(min(min(p_values.values()) * len(own), 1.0), along)
     return found, Pearson(*pearson)
@@ -118,7 +120,7 @@ def _sums(fit: Fit, binnings: Sequence[_Binning], frame: Frame) -> list[Array]:
     rows = frame.between(frame.size - len(piece.y), frame.size)  # under AR(1), all but the first
     mean, variance = family.moments(eta)
     squares = piece.weights * (piece.y - mean) ** 2 / variance
-    pearson = np.array([rows.size, squares.sum(), squares @ squares, (piece.weights != 1).sum()])
+    pearson = np.array([rows.size, squares.sum(), squares @ squares])
     return [pearson, *(binning.sums(design, rows, scores) for binning in binnings)]
 
 

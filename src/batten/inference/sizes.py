@@ -2,11 +2,14 @@
 
 from math import prod
 
+import numpy as np
+
 from batten.design import Design, Placed, Term, curved_margins
 from batten.engine import Fit
 from batten.formula import Margin
 
 SATURATED = 0.9  # edf, as a share of the coefficients
+_ROUNDING = 1e-13  # deviance, as a share of the null deviance
 
 
 def basis_size(design: Design, term: Term) -> int:
@@ -25,6 +28,16 @@ def is_exhausted(design: Design, margin: Margin, k: int) -> bool:
     return k >= design.schema.distinct[margin.variables]
 
 
+def is_exact(fit: Fit) -> bool:
+    """Whether the residuals are only rounding errors, which no larger basis would remove."""
+    return abs(fit.totals.deviance) <= _ROUNDING * fit.totals.null_deviance
+
+
+def is_held_back(term: Term) -> bool:
+    """Whether a shape or a given λ can keep the smooth from the data, whatever its basis."""
+    return bool(term.smooth and term.smooth.shape) or bool((np.array(term.held) > 0).any())
+
+
 def is_saturated(fit: Fit, placed: Placed, share: float = SATURATED) -> bool:
     """Whether it may be the basis, and not the penalty, that keeps this smooth smooth."""
     term, _, columns = placed
@@ -36,4 +49,6 @@ def remedy(design: Design, term: Term) -> str:
     """For a smooth whose basis seems too small."""
     if all(is_exhausted(design, *margin) for margin in margins(design, term)):
         return "There are no more distinct values for a larger k; a factor would fit as well."
+    if is_held_back(term):
+        return "Double k, or drop its shape= or sp=, and see whether the fit changes."
     return "Double k, or write k='auto', and see whether the fit changes."

@@ -41,7 +41,10 @@ def curves(axes: Axes, group: Group) -> None:
     style.frame_values(axes, np.append(heights, 0), below=0.05 + 0.04 * rugs)
     span.mark(axes, grid)
     if group.factors and has_bands:
-        style.key(axes, lines, [group.name(cell) for cell in cells], loc="best")
+        above_rugs = (0, 0.03 * rugs, 1, 1 - 0.03 * rugs)
+        style.key(
+            axes, lines, [group.name(cell) for cell in cells], loc="best", bbox_to_anchor=above_rugs
+        )
     style.dress(axes, group.title, scene.name(variable), group.effect, note)
 
 

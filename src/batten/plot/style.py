@@ -70,6 +70,7 @@ def dress(axes: Axes, title: str, x: str, y: str, note: str = "", width: int = 3
         locator.set_params(nbins=min(width // 6, 12), steps=[1, 2, 5, 10])
     for axis in (axes.xaxis, axes.yaxis):
         axis.get_offset_text().set_fontsize(8)
+    axes.yaxis.get_offset_text().set(x=-0.03, horizontalalignment="right")  # clear of the note
 
 
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], **options: Any) -> None:

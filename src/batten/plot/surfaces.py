@@ -20,6 +20,7 @@ from batten.plot.span import Span
 _STEPS = 80
 _TOO_FAR = 0.07  # from the nearest row, as a share of the ranges
 _DEPTH = 0.4  # how much a distance counts in a variable that is held
+_TOO_THIN = 60  # leverage, against that of the best supported twentieth of a map
 _MOST_MAPS = 6
 _QUARTILES = (0.25, 0.5, 0.75)
 # Without the darkest ends, on which contours would be lost.
@@ -68,17 +69,15 @@ def _is_far(group: Group, spans: list[Span], cell: Cell, values: Values) -> Mask
 
 
 def _is_unsupported(group: Group, cell: Cell, rows: Frame) -> Mask:
-    """Where the fit's sums rule out a row: none can have a leverage above 1 in the term's basis."""
+    """Where the fit's sums show few rows or none: leverage falls as the rows' density grows."""
     fit = group.scene.fit
-    intercept = fit.design.intercepts(np.eye(fit.family.predictors)[group.term.predictor])
-    weight = intercept @ fit.information.diagonal() / fit.count
     leverage = np.zeros(rows.size)
     for placed in group.terms if group.term.kind == "smooth" else ():
         if placed.term.level in (None, *cell.values()):
             sizes, axes = np.linalg.eigh(fit.information.dense[placed.columns, placed.columns])
             scores = fit.design.matrix(rows, placed) @ axes
-            leverage += scores**2 @ (weight / np.maximum(abs(sizes), 1e-12 * sizes[-1]))
-    return leverage > 1
+            leverage += scores**2 @ (1 / np.maximum(abs(sizes), 1e-12 * sizes[-1]))
+    return np.asarray(leverage > _TOO_THIN * np.quantile(leverage, 0.05))
 
 
 def _heat_map(
