@@ -154,3 +154,21 @@ def test_values_outside_are_counted(rng):
         result = density_estimate(x, domain=(-1, 2))
     assert result.n_outside == ((x < -1) | (x > 2)).sum()
     assert result.mu.sum() == pytest.approx(500 - result.n_outside)
+
+
+def test_values_rounded_again_in_other_units(bikes):
+    result = density_estimate(bikes["windspeed"], xl=0)  # knots, then km/h, then rescaled
+    heights = result.pdf(np.linspace(0.1, 0.3, 200))
+    assert heights.max() < 3 * heights.min()
+
+
+def test_many_repeated_values_are_smoothed_over(rng):
+    x = rng.normal(100, 20, 3000)
+    result = density_estimate(np.where(rng.random(3000) < 0.7, 3 * (x / 3).round(), x))
+    assert peaks(result) == 1
+
+
+def test_huge_counts_of_few_values_are_interpolated_calmly(bikes):
+    result = density_estimate(bikes, column="hour", weights="bikers")
+    shares = bikes.groupby("hour")["bikers"].sum().to_numpy() / bikes["bikers"].sum()
+    np.testing.assert_allclose(result.pdf(np.arange(23) + 0.5), (shares[1:] + shares[:-1]) / 2, 0.3)

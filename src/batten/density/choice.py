@@ -50,10 +50,13 @@ class Chooser:
     def best(self) -> Candidate:
         """Refines all promising scales in step, until the best fit so far resolves the data."""
         equal = self._ladder(Scale(*self._domain))
-        peak = self.portrait.peak(self._domain) if self.portrait and not self.nseg else 0.0
+        portrait, (lower, upper) = self.portrait, self._domain
+        # No scale improves on a bin for each possible value.
+        is_free = portrait and not self.nseg and upper - lower > (BINS + 1.5) * portrait.step
+        peak = portrait.peak(self._domain) if portrait and is_free else 0.0
         latest = {equal: next(equal)} if peak < _HOPELESS else {}
         if self.portrait and (peak > _PEAKED or (peak and not latest[equal].resolved)):
-            ladders = map(self._ladder, focused(self._domain, self.portrait))
+            ladders = map(self._ladder, focused(self._domain, self.portrait, peak >= _HOPELESS))
             latest |= {ladder: next(ladder) for ladder in ladders}
         best = min(latest.values(), key=_cost)
         while latest and not best.resolved:
@@ -122,6 +125,9 @@ class Chooser:
         for refinement in _REFINEMENTS:
             coarse = histogram(_FINE if self.bins else _FINE // refinement)
             nseg = self.nseg or SEGMENTS * refinement
+            # With about a coefficient for each value, a close fit would swing wildly between them.
+            if not is_fixed and nseg / 2 < len(fine.counts) < 1.5 * nseg:
+                nseg = 2 * len(fine.counts)
             smoothed = coarse.smoothed(smoother, (nseg,), wary=not (self.bins or self.nseg))
             candidate = _judged(smoothed, fine, refinement, self.dispersion)
             yield candidate

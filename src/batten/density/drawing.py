@@ -46,7 +46,7 @@ def _bulk(panel: Axes, result: "DensityResult") -> None:
         lower, upper = max(lower, first - reach), min(upper, third + reach)
     even = np.linspace(lower, upper, 600)
     in_view = ((axis.counted > lower) & (axis.counted < upper)).sum()
-    wanted = max(2.5 * np.cbrt(total), 2.5 * result.smoothed.spline.ED, 16)
+    wanted = np.clip(2.5 * max(np.cbrt(total), result.smoothed.spline.ED), 16, 80)
     bars = _curve(panel, result, np.union1d(even, axis.scale.edges(1000)), int(in_view / wanted))
     for j, (value, count) in enumerate(result.spikes.T):
         share = count / (total + result.spikes[1].sum())
@@ -57,7 +57,7 @@ def _bulk(panel: Axes, result: "DensityResult") -> None:
     # A pole or a spike may run off the top.
     limits = result.confidence_intervals(even)[2:-2, 1]
     usual, top = np.quantile(limits, 0.95), min(bars.max(), 1.3 * limits.max())
-    top = 5 * usual if 5 * usual < top < 1000 * usual else max(top, min(limits.max(), 2 * top))
+    top = 5 * usual if 15 * usual < top < 1000 * usual else max(top, min(limits.max(), 2 * top))
     panel.set(xlim=(lower, upper), ylim=(0, 1.08 * top))
     panel.legend(frameon=False, fontsize=8)
 
@@ -122,7 +122,7 @@ def _stretch(panel: Axes, which: str, scale: Scale) -> None:
     if _is_stretched(scale):
         set_scale = panel.set_xscale if which == "x" else panel.set_yscale
         set_scale("function", functions=(scale.forward, scale.backward))
-        marks = scale.edges(28)
+        marks = scale.edges(24)
         ticks = [_roundest(low, high) for low, high in zip(marks[1::4], marks[3::4], strict=True)]
         panel.set(**{f"{which}ticks": ticks, f"{which}ticklabels": list(map(_label, ticks))})
     panel.set(**{f"{which}lim": (scale.lower, scale.upper)})
@@ -136,4 +136,6 @@ def _roundest(low: float, high: float) -> float:
 
 
 def _label(value: float) -> str:
-    return min(f"{value:.15g}", np.format_float_scientific(value, trim="-"), key=len)
+    short = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
+    plain = f"{value:.15g}"
+    return (plain if len(plain) <= len(short) + 2 else short).replace("-", "−")

@@ -79,6 +79,7 @@ class Histogram:
         return reduce(np.multiply.outer, [axis.exposures for axis in self.axes]).ravel()
 
     def smoothed(self, smoother: Smoother, nseg: tuple[int, ...], wary: bool) -> "Smoothed":
+        """The smoother's gamma is the counts' dispersion. A `wary` fit second-guesses AIC."""
         # A polynomial that the penalty leaves free would fall for ever between too few bins.
         occupied = min(len(np.unique(places)) for places in self.counts.nonzero())
         smoother = replace(smoother, penalty_order=min(smoother.penalty_order, occupied))
@@ -92,19 +93,17 @@ class Histogram:
             nseg,
         )
         spline = smoother.fit(*rows)
-        if smoother.lambda_ is not None or not wary:
-            return Smoothed(self, spline)
 
         # On a handful of points AIC is apt to give each its own peak. On some hundreds it often
         # has a second minimum, barely lower than the first, whose extra wiggles are all noise.
-        total, free = self.counts.sum(), smoother.penalty_order ** len(nseg)
-        wiggles = spline.ED - free
-        if wiggles > total / _POINTS_PER_DIMENSION:
-            spline = replace(smoother, gamma=smoother.gamma * (2.5 + 10 / total)).fit(*rows)
-        elif wiggles > _WIGGLY and total < _MODEST:
-            calmer = replace(smoother, gamma=smoother.gamma * _CALMING).fit(*rows)
-            spline = calmer if calmer.ED < spline.ED - _DROP else spline
-        return Smoothed(self, spline)
+        if wary and smoother.lambda_ is None:
+            total, wiggles = self.counts.sum(), spline.ED - smoother.penalty_order ** len(nseg)
+            if wiggles > total / _POINTS_PER_DIMENSION:
+                spline = replace(smoother, gamma=smoother.gamma * (2.5 + 10 / total)).fit(*rows)
+            elif wiggles > _WIGGLY and total < _MODEST:
+                calmer = replace(smoother, gamma=smoother.gamma * _CALMING).fit(*rows)
+                spline = calmer if calmer.ED < spline.ED - _DROP else spline
+        return Smoothed(self, replace(spline, covariance=spline.covariance * smoother.gamma))
 
 
 @dataclass(frozen=True, eq=False)

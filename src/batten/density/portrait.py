@@ -14,7 +14,7 @@ _CELLS = 4096
 _HEAVIEST_CELL = 1 / 256
 _MOST_PASSES = 6
 _QUANTILES = 128
-_FEW = 6
+_FEW, _COMMON = 6, 10  # points
 _MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
@@ -52,7 +52,9 @@ class Portrait:
         for guess in np.quantile(gaps, [0.5, 0], weights=support, method="inverted_cdf"):
             steps = (gaps / guess).round()
             fits = (abs(gaps / guess - steps) < 0.02) & (steps > 0) & (steps < 1e4)
-            if support[fits].sum() >= 0.9 * support.sum():
+            # Where values are common a step skips none, as it would after a change of units.
+            skips = (steps > 1) & (support >= _COMMON)
+            if support @ fits >= 0.9 * support.sum() and support @ skips < 0.3 * support.sum():
                 return float(gaps[fits].sum() / steps[fits].sum())
         return 0.0
 
@@ -68,15 +70,25 @@ class Portrait:
 
         People favour round numbers, and units get converted. Neither is a feature of the density.
         """
-        counts = self.weights[(self.weights >= 10) & (self.lowest == self.highest)]
-        if not self.grain or len(counts) < 25:
-            return 1.0
+        counts, least = self.weights, 25  # fewer values could be a true peak
+        if self.grain and not self.step:
+            counts, least = counts * self.grain / np.gradient(self.lowest), 12
+        counts = counts[(self.weights >= _COMMON) & (self.lowest == self.highest)]
+        clumping = 1 + float(((self._towers - self.spikes) ** 2).sum() / self.count)
+        if not self.grain or len(counts) < least:
+            return clumping
         # Roots of Poisson counts have variance 1/4, and a fourth difference multiplies it by 70.
         ratio = np.median(np.diff(np.sqrt(counts), 4) ** 2) / (70 / 4 * _MEDIAN_OF_SQUARED_NORMAL)
-        return float(ratio) if ratio > 3 else 1.0
+        return max(clumping, float(ratio) if ratio > 3 else 1.0)
 
     @cached_property
     def spikes(self) -> Array:
+        """The few towers that stand out among any others. Many alike are heaping instead."""
+        fourth = np.sort(np.append(self._towers, np.zeros(3)))[-4]
+        return np.where(self._towers > 5 * fourth, self._towers, 0)
+
+    @cached_property
+    def _towers(self) -> Array:
         """In each cell, the weight by which one repeated value towers over its neighbours."""
         weights, total = self.weights, self.weights.sum()
         adjacent = self._gaps < (1.5 * self.step or np.inf)

@@ -58,11 +58,12 @@ class Scale:
         return np.asarray(centre + width * np.sinh(np.linspace(ends[0], ends[1], 2000)))
 
 
-def focused(domain: Range, portrait: Portrait) -> list[Scale]:
+def focused(domain: Range, portrait: Portrait, heavy: bool) -> list[Scale]:
     """The scales worth trying, judged on the points' quantiles.
 
     One makes them most nearly normal, which suits a single peak, or a pole at each end. Another
     gains foci for as long as that spreads them more evenly, which suits peaks far apart.
+    With a `heavy` tail, the first is tried at two widths.
     """
     foci = _possible_foci(domain, portrait)
     centres, widths = foci.T[:, :, None]
@@ -96,8 +97,10 @@ def focused(domain: Range, portrait: Portrait) -> list[Scale]:
     if len(chosen) > 1:
         found.append(chosen)
     # Both merits favour narrow foci, but a peak's many points leave it little smoothing as it is.
-    foci[: -2 * _WIDTHS, 1] *= _WIDENING
-    return [Scale(*domain, tuple(map(tuple, foci[own].tolist()))) for own in found]
+    wider = foci.copy()
+    wider[: -2 * _WIDTHS, 1] *= _WIDENING
+    sets = [wider[own] for own in found] + [foci[found[0]]] * heavy
+    return list(dict.fromkeys(Scale(*domain, tuple(map(tuple, own.tolist()))) for own in sets))
 
 
 def _possible_foci(domain: Range, portrait: Portrait) -> Array:
