@@ -54,6 +54,17 @@ def serial_blas() -> Iterator[None]:
         hold.leave()
 
 
+@contextmanager
+def parallel_blas() -> Iterator[None]:
+    """Within `serial_blas`, give BLAS its threads back for a while, unless another holds them."""
+    hold = _blas_hold(os.getpid())
+    hold.leave()
+    try:
+        yield
+    finally:
+        hold.enter()
+
+
 class _BlasHold:
     """The limit is one setting for the whole process, so overlapping holders share it."""
 

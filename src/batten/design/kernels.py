@@ -13,7 +13,9 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 _INTEGER, _FLAG, _NOTHING = types.intp, types.boolean, types.void
-_QUAD = ir.VectorType(ir.DoubleType(), 4)
+_FOUR, _ZEROS = types.UniTuple(types.float64, 4), (0.0, 0.0, 0.0, 0.0)
+_REGISTER, _LANES = ir.VectorType(ir.DoubleType(), 4), [ir.IntType(32)(i) for i in range(4)]
+_TILE = 128  # rows, which stay in cache while each run takes its turn
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 _FAST = ("contract", "reassoc")
 
@@ -40,50 +42,58 @@ def _kernel(*arguments: Any) -> Callable[[Callable[..., None]], Callable[..., No
     return compiled
 
 
-# numba leaves loops of length four scalar, which makes the sweeps nearly three times slower.
-# These two spell the vector instructions out. Positions count through the flattened array.
+# numba leaves loops of length four scalar, which makes the sweeps nearly three times slower. So a
+# tuple of four numbers stands for a vector register, and these three spell the instructions out.
+# Positions count through the flattened array.
 
 
-def _quad(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> tuple[Any, Any]:
+def _address(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    address = builder.bitcast(builder.gep(data, [position]), _QUAD.as_pointer())
-    return address, builder.load(address, align=8)
+    return builder.bitcast(builder.gep(data, [position]), _REGISTER.as_pointer())
+
+
+def _packed(builder: Any, four: Any) -> Any:
+    register = ir.Constant(_REGISTER, ir.Undefined)
+    for i, lane in enumerate(_LANES):
+        register = builder.insert_element(register, builder.extract_value(four, i), lane)
+    return register
+
+
+def _unpacked(context: Any, builder: Any, register: Any) -> Any:
+    return context.make_tuple(
+        builder, _FOUR, [builder.extract_element(register, i) for i in _LANES]
+    )
 
 
 @_intrinsic
-def _add_four(_: Any, target: Any, at: Any, factor: Any, source: Any, start: Any) -> Any:
-    """target[at : at + 4] += factor * source[start : start + 4]"""
+def _load(_: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        address = _address(context, builder, array, *given)
+        return _unpacked(context, builder, builder.load(address, align=8))
 
+    return _FOUR(array, _INTEGER), generate
+
+
+@_intrinsic
+def _store(_: Any, array: Any, position: Any, four: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        address, old = _quad(context, builder, target, given[0], given[1])
-        _, four = _quad(context, builder, source, given[3], given[4])
-        factors = ir.Constant(_QUAD, ir.Undefined)
-        for lane in range(4):
-            factors = builder.insert_element(factors, given[2], ir.IntType(32)(lane))
-        new = builder.fadd(old, builder.fmul(factors, four, flags=_FAST), flags=_FAST)
-        builder.store(new, address, align=8)
+        address = _address(context, builder, array, *given[:2])
+        builder.store(_packed(builder, given[2]), address, align=8)
 
-    return _NOTHING(target, _INTEGER, types.float64, source, _INTEGER), generate
+    return _NOTHING(array, _INTEGER, _FOUR), generate
 
 
 @_intrinsic
-def _product_four(_: Any, left: Any, at: Any, right: Any, start: Any, total: Any) -> Any:
-    """The tuple total + left[at : at + 4] * right[start : start + 4]."""
+def _fma(_: Any, left: Any, right: Any, added: Any) -> Any:
+    """left * right + added, where `left` may be one number for all four."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        _, lefts = _quad(context, builder, left, given[0], given[1])
-        _, rights = _quad(context, builder, right, given[2], given[3])
-        lanes = [ir.IntType(32)(lane) for lane in range(4)]
-        sums = ir.Constant(_QUAD, ir.Undefined)
-        for i, lane in enumerate(lanes):
-            sums = builder.insert_element(sums, builder.extract_value(given[4], i), lane)
-        sums = builder.fadd(sums, builder.fmul(lefts, rights, flags=_FAST), flags=_FAST)
-        return context.make_tuple(builder, total, [builder.extract_element(sums, i) for i in lanes])
+        first = given[0] if left == _FOUR else context.make_tuple(builder, _FOUR, [given[0]] * 4)
+        x, y, z = (_packed(builder, four) for four in (first, *given[1:]))
+        result = builder.fadd(builder.fmul(x, y, flags=_FAST), z, flags=_FAST)
+        return _unpacked(context, builder, result)
 
-    return total(left, _INTEGER, right, _INTEGER, total), generate
-
-
-_ZEROS = (0.0, 0.0, 0.0, 0.0)
+    return _FOUR(left, _FOUR, _FOUR), generate
 
 
 @_kernel(
@@ -105,23 +115,22 @@ def splines(
     for i in range(len(x)):
         piece = types.uintp(starts[i])
         t, at = x[i] - origins[piece], 16 * starts[i]
+        four = _load(polynomials, at + 12)
+        for power in (8, 4, 0):
+            four = _fma(t, four, _load(polynomials, at + power))
         starts[i] = firsts[piece]
-        for j in range(4):
-            values[i, j] = polynomials[piece, 0, j]
-        _add_four(values, 4 * i, t, polynomials, at + 4)
-        _add_four(values, 4 * i, t * t, polynomials, at + 8)
-        _add_four(values, 4 * i, t * t * t, polynomials, at + 12)
+        _store(values, 4 * i, four)
 
 
 @_kernel(*_RUNS, _given(1), _written(1))
 def times(starts: Any, values: Any, vector: Any, result: Any) -> None:
     """result = X @ vector"""
     runs, n = starts.shape
-    for i in range(n):
-        four = _ZEROS
-        for a in range(runs):
-            four = _product_four(vector, starts[a, i], values, 4 * (a * n + i), four)
-        result[i] = (four[0] + four[1]) + (four[2] + four[3])
+    result[:] = 0
+    for a in range(runs):
+        for i in range(n):
+            four = _fma(_load(vector, starts[a, i]), _load(values, 4 * (a * n + i)), _ZEROS)
+            result[i] += (four[0] + four[2]) + (four[1] + four[3])
 
 
 @_kernel(*_RUNS, _INTEGER, _given(1), _written(1))
@@ -130,7 +139,8 @@ def add_transposed(starts: Any, values: Any, full: int, vector: Any, total: Any)
     runs, n = starts.shape
     for i in range(n):
         for a in range(full):
-            _add_four(total, starts[a, i], vector[i], values, 4 * (a * n + i))
+            at = starts[a, i]
+            _store(total, at, _fma(vector[i], _load(values, 4 * (a * n + i)), _load(total, at)))
         for a in range(full, runs):
             total[types.uintp(starts[a, i])] += vector[i] * values[a, i, 0]
 
@@ -152,26 +162,30 @@ def add_products(
     """
     runs, n = starts.shape
     stride = total.shape[1]
-    for i in range(n):
+    for tile in range(0, n, _TILE):
+        rows = range(types.uintp(tile), types.uintp(min(tile + _TILE, n)))
         for a in range(full):
-            row, w = starts[a, i] * stride, weights[i]
-            x0, x1 = w * values[a, i, 0], w * values[a, i, 1]
-            x2, x3 = w * values[a, i, 2], w * values[a, i, 3]
-            for b in range(a + 1 if same else len(other_starts)):
-                if same and b == a:
-                    x0, x1, x2, x3 = x0 / 2, x1 / 2, x2 / 2, x3 / 2
-                at, run = row + other_starts[b, i], 4 * (b * n + i)
-                _add_four(total, at, x0, other_values, run)
-                _add_four(total, at + stride, x1, other_values, run)
-                _add_four(total, at + 2 * stride, x2, other_values, run)
-                _add_four(total, at + 3 * stride, x3, other_values, run)
-        for a in range(full, runs):
-            start, x = types.uintp(starts[a, i]), weights[i] * values[a, i, 0]
-            for b in range(a if same else len(other_starts)):
-                at = starts[a, i] * stride + other_starts[b, i]
-                _add_four(total, at, x, other_values, 4 * (b * n + i))
-            if same:
-                total[start, min(start, types.uintp(stride - 1))] += x / 2 * values[a, i, 0]
+            for i in rows:
+                x = _fma(weights[i], _load(values, 4 * (a * n + types.intp(i))), _ZEROS)
+                for b in range(a + 1 if same else len(other_starts)):
+                    z = _load(other_values, 4 * (b * n + types.intp(i)))
+                    if same and b == a:
+                        z = _fma(0.5, z, _ZEROS)
+                    at = starts[a, i] * stride + other_starts[b, i]
+                    for factor in x:
+                        _store(total, at, _fma(factor, z, _load(total, at)))
+                        at += stride
+        for i in rows:
+            for a in range(full, runs):
+                start, factor = types.uintp(starts[a, i]), weights[i] * values[a, i, 0]
+                for b in range(a if same else len(other_starts)):
+                    z = _load(other_values, 4 * (b * n + types.intp(i)))
+                    at = starts[a, i] * stride + other_starts[b, i]
+                    _store(total, at, _fma(factor, z, _load(total, at)))
+                if same:
+                    total[start, min(start, types.uintp(stride - 1))] += (
+                        factor / 2 * values[a, i, 0]
+                    )
 
 
 @_kernel(*_RUNS, _INTEGER, *_RUNS, _FLAG, _given(2), _written(1))
@@ -188,21 +202,28 @@ def quadratic(
     """result = diag(X A Zᵀ), for a symmetric A laid out like the `total` of `add_products`."""
     runs, n = starts.shape
     stride = matrix.shape[1]
-    twice = 2.0 if same else 1.0
-    for i in range(n):
-        total = 0.0
-        for a in range(runs):
-            start = types.uintp(starts[a, i])
-            for j in range(4 if a < full else 1):
-                row, four, own = (starts[a, i] + j) * stride, _ZEROS, _ZEROS
+    result[:] = 0
+    for tile in range(0, n, _TILE):
+        rows = range(types.uintp(tile), types.uintp(min(tile + _TILE, n)))
+        for a in range(full):
+            for i in rows:
+                x, four = _load(values, 4 * (a * n + types.intp(i))), _ZEROS
+                for b in range(a + 1 if same else len(other_starts)):
+                    at, part = starts[a, i] * stride + other_starts[b, i], _ZEROS
+                    for factor in x:
+                        part = _fma(factor, _load(matrix, at), part)
+                        at += stride
+                    if same and b == a:
+                        part = _fma(0.5, part, _ZEROS)
+                    four = _fma(part, _load(other_values, 4 * (b * n + types.intp(i))), four)
+                result[i] += (four[0] + four[2]) + (four[1] + four[3])
+        for a in range(full, runs):
+            for i in rows:
+                start, factor, four = types.uintp(starts[a, i]), values[a, i, 0], _ZEROS
                 for b in range(a if same else len(other_starts)):
-                    at, run = row + other_starts[b, i], 4 * (b * n + i)
-                    four = _product_four(matrix, at, other_values, run, four)
-                if same and a < full:
-                    own = _product_four(matrix, row + starts[a, i], values, 4 * (a * n + i), own)
-                elif same:
-                    corner = matrix[start, min(start, types.uintp(stride - 1))]
-                    own = (corner * values[a, i, 0], 0.0, 0.0, 0.0)
-                pairs = (four[0] + four[1]) + (four[2] + four[3])
-                total += values[a, i, j] * (twice * pairs + (own[0] + own[1]) + (own[2] + own[3]))
-        result[i] = total
+                    z = _load(other_values, 4 * (b * n + types.intp(i)))
+                    four = _fma(_load(matrix, starts[a, i] * stride + other_starts[b, i]), z, four)
+                own = matrix[start, min(start, types.uintp(stride - 1))] * factor / 2 if same else 0
+                result[i] += factor * (own + (four[0] + four[2]) + (four[1] + four[3]))
+    if same:
+        result *= 2

@@ -86,7 +86,7 @@ class Schema:
             level = column.levels[column.codes[row]]
             raise ValueError(
                 f"{name} is {level!r} at {frame.locate(row)}, a level that the fit never saw. "
-                f"{suggestion(level, levels)} Only a random effect, bs='re', accepts new levels."
+                f"{suggestion(level, levels)} In predictions, a random effect accepts new levels."
             )
         return Labels(codes, levels)
 

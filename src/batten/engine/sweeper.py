@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
 from batten.common import Array
-from batten.data import Batches
+from batten.data import Batches, serial_blas
 from batten.design import Bordered, Design
 from batten.engine.criteria import Criterion, Marginal
 from batten.engine.observations import Observations
@@ -14,7 +14,7 @@ from batten.engine.sums import RawSums, Sums, add
 from batten.engine.sweep import Closing, ClosingSweep, Opening, OpeningSweep, Sweep
 from batten.families import Family
 
-T = TypeVar("T")
+T = TypeVar("T", RawSums, Opening, Closing)
 
 
 class Sweeps(Protocol):
@@ -36,17 +36,19 @@ class Sweeper:
     after_pass: Callable[[], None] = field(default=lambda: None)
 
     def opening(self, sweep: OpeningSweep) -> Opening:
-        return self._passed(self.first.fold(sweep, add))
+        return self._pass(self.first, sweep)
 
     def expansion(self, sweep: Sweep) -> RawSums:
-        return self._passed(self.later.fold(sweep, add))
+        return self._pass(self.later, sweep)
 
     def closing(self, sweep: ClosingSweep) -> Closing:
-        return self._passed(self.later.fold(sweep, add))
+        return self._pass(self.later, sweep)
 
-    def _passed(self, result: T) -> T:
+    def _pass(self, pieces: Batches[Observations], sweep: Callable[[Observations], T]) -> T:
+        with serial_blas():
+            sums = pieces.fold(sweep, add)
         self.after_pass()
-        return result
+        return sums
 
 
 def likelihood_of(

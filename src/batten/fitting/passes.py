@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from batten.common import Array, warn
-from batten.data import Batches, Source, serial_blas
+from batten.data import Batches, Source, parallel_blas, serial_blas
 from batten.design import Frame, Plan, Schema, Survey, spread
 from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
 from batten.families import Family, ResponseFacts
@@ -16,6 +17,8 @@ from batten.fitting.growth import grown
 from batten.fitting.specification import Specification
 from batten.formula import Formula, Predictor
 from batten.inference import fit_faults
+
+_WIDE = 700  # columns, from which the work between sweeps gains from the threads of BLAS
 
 
 def fit_source(specification: Specification, source: Source, after_pass: Callable[[], None]) -> Fit:
@@ -93,9 +96,10 @@ class Passes:
     ) -> Fit:
         plan, smoothing = self._plan(formula), self.specification.smoothing
         sweeper = self._sweeper(plan, family)
-        fit = None
+        fit, is_wide = None, plan.layout.size - plan.layout.tail >= _WIDE
         while True:
-            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, fit)
+            with parallel_blas() if is_wide else nullcontext():
+                fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, fit)
             revised = fit.family.revised(fit.totals.statistics, fit.count, fit.edf)
             if revised is None:
                 return fit
