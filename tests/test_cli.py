@@ -7,6 +7,7 @@ import pydoc
 import signal
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -192,7 +193,10 @@ def test_an_interrupt_leaves_no_traceback_and_no_file(run, tmp_path):
     os.mkfifo("pipe")
     before, environment = set(tmp_path.iterdir()), os.environ | {"TMPDIR": str(tmp_path)}
     command = [*COMMAND, "predict", "model", "pipe", "--out", "out.csv"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, env=environment, preexec_fn=heed
+    ) as process:
         with open("pipe", "wb"):  # this waits until the command is reading
             process.send_signal(signal.SIGINT)
         assert (process.wait(60), process.stderr.read().strip()) == (130, b"")

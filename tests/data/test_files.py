@@ -120,9 +120,45 @@ def test_codes_and_labels(save, read):
     ]
 
 
-def test_a_rare_spelling_of_a_level_warns(save, read):
-    with pytest.warns(BattenWarning, match="'off' and, rarely, 'Off'"):
-        read(save("g\n" + "off\n" * 30 + "Off\n"))
+def test_two_spellings_of_a_level_warn(save, read):
+    for data, other in [
+        (save("g\n" + "off\n" * 30 + "Off\n"), "Off"),
+        ([save("g\noff\n", "1.csv"), save("g\nOFF\n", "2.csv")], "OFF"),
+        (pd.DataFrame({"g": ["off", "off "]}), "off "),
+    ]:
+        with pytest.warns(BattenWarning, match=f"both 'off' and '{other}'"):
+            assert set(read(data)["g"][1]) == {"off", other}
+
+
+@pytest.mark.parametrize("units", ["m2,,", "km/h,(kind),yyyy-mm-dd", "[m s^-1],-,"])
+@pytest.mark.parametrize("skip", [None, 1])
+def test_a_row_of_units_is_left_out(units, skip, save, read):
+    path = save("Title\n" + CLEAN.replace("\n", f"\n{units}\n", 1))
+    with pytest.warns(BattenWarning, match="Line 3 .* units"):
+        assert read(CSV(path, skip=skip)) == EXPECTED
+
+
+@pytest.mark.parametrize("row", ["12 kg,a", "about 12,a", "unknown,b"])
+def test_a_bad_first_row_is_not_taken_for_units(row, save, read):
+    with pytest.raises(ValueError, match=f"row 0 is '{row[:-2]}'"):
+        read(save(f"x,g\n{row}\n1,b\n2,b\n"))
+
+
+def test_a_row_of_totals_warns_though_its_label_is_not_read(save):
+    with pytest.warns(BattenWarning, match="last row .* totals"):
+        open_source(save("id,x\na,1\nb,2\nTotal,3\n,\n")).read({"x": "any"})
+
+
+def test_letter_case_matters_only_where_it_tells_columns_apart(save, read):
+    assert read([save("Temp\n1\n", "1.csv"), save("TEMP\n2\n", "2.csv")]) == {
+        "Temp": ("Numbers", [1, 2])
+    }
+    source = open_source(save("TEMP,ab,AB\n1,2,3\n"))
+    assert source.spelt_as(["temp", "Ab"]).names == ["temp", "ab", "AB"]
+    (chunk,) = source.read({"temp": "any", "AB": "any"})
+    assert [column.values[0] for column in chunk.columns.values()] == [1, 3]
+    with pytest.raises(ValueError, match="no column 'Ab'"):
+        source.read({"Ab": "any"})
 
 
 def test_parquet_reads_as_its_frame(tmp_path, read):

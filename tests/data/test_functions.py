@@ -1,6 +1,7 @@
 from itertools import count
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from batten.data import open_source
@@ -35,6 +36,23 @@ def test_small_data_is_asked_for_once_and_copied(read):
 def test_chunking_may_differ_between_passes(values, large):
     sizes = count(7, 6)
     assert passes_over(lambda: in_chunks(values, next(sizes))) == [100] * 3
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_many_small_chunks_are_joined(held, request, read, rng):
+    if not held:
+        request.getfixturevalue("large")
+    frame = pd.DataFrame({"x": np.arange(200.0), "g": rng.choice(list("abcdefg"), 200)})
+    frame["rank"] = pd.Categorical(frame.g, list("gfedcba"), ordered=True)
+    frame.loc[:50, "g"] = frame.loc[90:95, ["x", "rank"]] = None
+
+    def chunks():
+        return (frame[start : start + 2] for start in range(0, 200, 2))
+
+    assert read(chunks, extra={"y": frame.x}) == read(frame, extra={"y": frame.x})
+    ranks = [chunk.columns["rank"] for chunk in open_source(chunks).read({"rank": "any"})]
+    assert len(ranks) < 20
+    assert {(r.levels, r.declared, r.ordered) for r in ranks} == {(tuple("gfedcba"), True, True)}
 
 
 def test_changing_data_is_refused(large):

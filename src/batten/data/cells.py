@@ -33,6 +33,8 @@ def as_cells(values: Any) -> Cells:
         return _from_arrow(values)
     if (polars := sys.modules.get("polars")) and isinstance(values, polars.Series):
         cells = _from_arrow(values.to_arrow())
+        if values.dtype == polars.Enum:  # older Polars does not tell Arrow that it is ordered
+            return pa.DictionaryArray.from_arrays(cells.indices, cells.dictionary, ordered=True)
         # Polars numbers its categories as it meets them, which is no order of the user's.
         return _sorted_categories(cells) if values.dtype == polars.Categorical else cells
     if isinstance(values, np.ma.MaskedArray):

@@ -6,25 +6,31 @@ import gzip
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
+from typing import Any, TextIO
 
 import pyarrow as pa
 
-from batten.data.reader import Style
+from batten.common import warn
+from batten.data.reader import NO_VALUE, Style
 from batten.data.spellings import NumberSpelling
 
 _SEPARATORS = "\t;|,"  # the rarer a mark is inside cells, the more it says
 _HEAD_LINES = 300
 _TIDIED_BYTES = 32 * 2**20
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_TOTALS = ["Total", "TOTAL", "total", "Total:", "Totals", "Grand Total", "Grand total", "Sum"]
+_AS_WRITTEN: dict[str, Any] = {
+    **dict.fromkeys(["header", "auto_detect", "allow_quoted_nulls", "hive_partitioning"], False),
+    **dict.fromkeys(["quotechar", "escapechar"], '"'),
+}
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -63,7 +69,7 @@ class CSV:
 
 
 class CsvFile:
-    """The layout is found here, since DuckDB's sniffer may skip rows above a ragged line."""
+    """The layout is found here, since DuckDB's sniffer misjudges common files in silence."""
 
     def __init__(self, path: Path, options: CSV) -> None:
         self.path, self._options = path, options
@@ -83,33 +89,49 @@ class CsvFile:
         width = max(_extent(header), min(len(header), _usual(list(map(len, rows.values())))))
         self.names = [unicodedata.normalize("NFC", name) for name in header[:width]]
         self.place = f"{path} (separator {self.separator!r}, names on line {self._skip})"
-        self.sample = [cell for line, row in rows.items() if line > top for cell in row]
+        body = {line: row for line, row in rows.items() if line > top}
+        if _starts_with_units(list(body.values())):
+            self._skip = (options.skip or 0) + min(body)
+            units = self.separator.join(body.pop(min(body)))
+            warn(f"Line {self._skip} of {path} is taken for units and left out: {units[:80]!r}.")
+        self.sample = [cell for row in body.values() for cell in row]
+
+    def names_like(self, wanted: Iterable[str]) -> list[str]:
+        """The names, each in the letter case of a wanted one that can mean no other column."""
+        folded = [name.casefold() for name in self.names]
+        counts = Counter(folded)
+        spelt = {name.casefold(): name for name in sorted(wanted, key=set(self.names).__contains__)}
+        return [
+            spelt.get(key, name) if counts[key] == 1 else name
+            for key, name in zip(folded, self.names, strict=True)
+        ]
 
     def batches(self, at: list[int], rows: int) -> Iterator[pa.RecordBatch]:
         import duckdb
 
-        # Only positions enter the query's text; everything from the file or the user is bound.
+        # Only positions enter the SQL, never text from the file or the user.
         cells = [f"c{i}" for i in range(len(self.names))]
-        chosen = ", ".join(f"nullif(nullif(c{i}, ''), 'NA')" for i in at) or "true"
-        query = f"""
-            SELECT {chosen} FROM read_csv($path, delim = $separator, skip = $skip,
-                columns = {dict.fromkeys(cells, "VARCHAR")}, header = false, auto_detect = false,
-                quote = '"', escape = '"', allow_quoted_nulls = false, hive_partitioning = false)
-            WHERE coalesce({", ".join(cells)}) IS NOT NULL"""
+        chosen = "".join(f"nullif(nullif(c{i}, ''), 'NA'), " for i in at)
+        first, batch = f"coalesce({', '.join(cells)})", None
         with (
             self._readable() as path,
             duckdb.connect(config={**_OFFLINE, "threads": 2}) as database,
         ):
-            bound = {
-                "path": glob.escape(str(path)),
-                "separator": self.separator,
-                "skip": self._skip,
-            }
             try:
                 database.execute("SET enable_progress_bar = false")
-                yield from database.sql(query, params=bound).to_arrow_reader(rows)
+                table = database.read_csv(
+                    glob.escape(str(path)),
+                    sep=self.separator,
+                    skiprows=self._skip,
+                    columns=dict.fromkeys(cells, "VARCHAR"),
+                    **_AS_WRITTEN,
+                ).filter(f"{first} IS NOT NULL")
+                for batch in table.project(f"{chosen} {first} IN {_TOTALS} AS total").arrow(rows):
+                    yield batch
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 raise self._explain(str(error)) from None
+        if batch and batch["total"][-1].as_py():
+            warn(f"The last row of {self.path} is read as data. If it holds totals, delete it.")
 
     @contextmanager
     def _readable(self) -> Iterator[Path]:
@@ -215,6 +237,18 @@ def _looks_like_data(header: list[str], below_title: bool) -> bool:
     if numbers == list(map(str, range(len(numbers)))):  # none, or as pandas names an array's
         return False
     return below_title or len(numbers) == sum(map(bool, header))
+
+
+def _starts_with_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has text above numbers, and no number or label like those below."""
+    has_unit = False
+    for cell, *below in zip_longest(*rows, fillvalue=""):
+        values = [value for value in below if not re.fullmatch(NO_VALUE, value)]
+        if not re.fullmatch(NO_VALUE, cell):
+            if cell in values or re.search(r"(?<![\w^/-])-?\d", cell):  # m2 and s^-1 are units
+                return False
+            has_unit |= bool(values) and all(map(_NUMBER.fullmatch, values))
+    return has_unit
 
 
 def _extent(row: list[str]) -> int:

@@ -2,11 +2,12 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -38,6 +39,9 @@ class ParquetFile:
         with self._open() as file:
             stored = file.schema_arrow.names
         self.names = ["" if name.startswith("__index_level_") else name for name in stored]
+
+    def names_like(self, wanted: Iterable[str]) -> list[str]:
+        return self.names
 
     def batches(self, at: list[int], rows: int) -> Iterator[pa.RecordBatch]:
         names = [self.names[i] for i in at]
@@ -72,7 +76,7 @@ class FileSource(StreamedSource):
         for file in self._files[1:]:
             if type(file) is not type(first):
                 raise ValueError(f"{first.path} and {file.path} differ in format. Pass one kind.")
-            if odd := set(file.names) - {""} ^ set(self.names):
+            if odd := set(file.names_like(self.names)) - {""} ^ set(self.names):
                 raise ValueError(
                     f"The columns of {file.path} differ from those of {first.path}: only one of "
                     f"them has {min(odd)!r}. Pass files with the same columns."
@@ -80,9 +84,15 @@ class FileSource(StreamedSource):
         if texts := [file for file in self._files if isinstance(file, CsvFile)]:
             self.style = style_of(texts, options)
 
+    def spelt_as(self, wanted: Iterable[str]) -> Self:
+        source = copy(self)
+        source.names = [name for name in self._files[0].names_like(wanted) if name]
+        return source
+
     def pieces(self, wanted: list[str]) -> Iterator[Selected]:
         for file in self._files:
-            for batch in file.batches(positions(wanted, file.names, file.place), CHUNK_ROWS):
+            at = positions(wanted, file.names_like(wanted), file.place)
+            for batch in file.batches(at, CHUNK_ROWS):
                 yield len(batch), batch.columns[: len(wanted)]
 
 

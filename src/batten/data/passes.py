@@ -11,6 +11,7 @@ import numpy as np
 
 from batten.data.batches import Batches, LocalBatches
 from batten.data.columns import Chunk, Column, Labels, Want
+from batten.data.joining import joined
 from batten.data.reader import TYPED, ChunkReader
 from batten.data.source import Source
 from batten.data.tables import Selected, Table, as_table, positions
@@ -31,7 +32,7 @@ class StreamedSource(Source):
         apart = {name: want for name, want in wants.items() if name in self.extra}
         extra = ChunkReader(apart).read(0, [self.extra[name] for name in apart]).columns
 
-        def chunks() -> Iterator[Chunk]:
+        def as_given() -> Iterator[Chunk]:
             rows = 0
             for size, columns in self.pieces(reader.names):
                 if size:
@@ -41,6 +42,9 @@ class StreamedSource(Source):
                     if all(len(values) >= rows for values in self.extra.values()):
                         yield _owned(chunk, extra)
             self.check_extra(rows)
+
+        def chunks() -> Iterator[Chunk]:
+            return joined(as_given(), reader.conform)
 
         held, held_bytes, checksums = [], 0, _Checksums()
         for chunk in chunks():

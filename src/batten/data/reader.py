@@ -33,10 +33,11 @@ from batten.data.spellings import (
 )
 
 _NO_LABEL = r"|NA|N/A|n/a|#N/A|<NA>|NaN|nan|NULL|null|\\N"
-_NO_VALUE = rf"(?i:{_NO_LABEL}|n\.a\.)|None|NaT|[-–—.?]"
+NO_VALUE = rf"(?i:{_NO_LABEL}|n\.a\.)|None|NaT|[-–—.?]"
 _CODE = r"0\d+"
 _AMOUNT = r"[-+(]?[$€£¥]?\p{Zs}?-?\d[\d.,]*(\p{Zs}?[%$€£¥]| [A-Za-z°]{1,3})?\)?"
 _FEW_LEVELS = 20
+_TYPED_LEVELS = 1000  # more are identifiers, in which letter case may matter
 _NO_ROWS = np.empty(0, np.intp)
 _NO_NUMBERS = Numbers(np.empty(0))
 _WANTED = {"number": "numbers", "time": "dates", "quantity": "numbers or dates"}
@@ -70,7 +71,7 @@ class _Text:
         encoded = cells.dictionary_encode()
         codes, trimmed = codes_of(encoded), pc.utf8_trim_whitespace(encoded.dictionary)
         counts = np.bincount(codes + 1, minlength=len(trimmed) + 1)[1:]
-        counts[matches(trimmed, _NO_VALUE)] = 0
+        counts[matches(trimmed, NO_VALUE)] = 0
         return _Text(codes, encoded.dictionary, trimmed, counts)
 
     def share(self, chosen: Mask) -> float:
@@ -89,7 +90,7 @@ class ColumnReader:
         self.name, self.want, self.style = name, want, style
         self._example: Column | None = None
         self._spellings: list[Spelling] = []  # those that fit all the text so far
-        self._first_labels = True
+        self._seen: dict[str, str] | None = {}  # levels by their letters, until two are alike
 
     @property
     def settled(self) -> bool:
@@ -261,23 +262,22 @@ class ColumnReader:
             distinct = pc.utf8_normalize(pc.utf8_trim_whitespace(distinct), "NFC")
             distinct = pc.if_else(matches(distinct, _NO_LABEL), None, distinct)
         labels = labelled(codes, [text or None for text in distinct.to_pylist()])
-        if self.style.untyped and self._first_labels and len(labels.levels) <= _FEW_LEVELS:
-            self._warn_of_slips(labels)
-        self._first_labels = False
+        self._warn_of_slips(labels.levels)
         return labels
 
-    def _warn_of_slips(self, labels: Labels) -> None:
-        """A rare `Off` or `off.` beside a common `off` would pass for a level of its own."""
-        counts = np.bincount(labels.codes + 1, minlength=len(labels.levels) + 1)[1:]
-        commonest: dict[str, tuple[int, str]] = {}
-        for count, level in sorted(zip(counts, labels.levels, strict=True), reverse=True):
-            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
-            most, usual = commonest.setdefault(key, (count, level))
-            if 10 * count < most:
+    def _warn_of_slips(self, levels: tuple[str, ...]) -> None:
+        """`Off` or `off.` beside `off` would pass for a level of its own."""
+        if self._seen is None or max(len(levels), len(self._seen)) > _TYPED_LEVELS:
+            return
+        for level in levels:
+            key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
+            if (earlier := self._seen.setdefault(key, level)) != level:
+                self._seen = None
                 warn(
-                    f"Column {self.name!r} has both {usual!r} and, rarely, {level!r}. They are "
-                    "different levels: correct the file if they are meant to be one."
+                    f"Column {self.name!r} has both {earlier!r} and {level!r}. They are different "
+                    "levels: correct the data if they are meant to be one."
                 )
+                return
 
     def _refuse(
         self, chunk: Chunk, row: int, cell: str, found: str = "", mostly: str | None = None

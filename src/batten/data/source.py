@@ -1,7 +1,7 @@
 """What every source of rows offers, and the source that is a table in memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from typing import Any, Self
 
@@ -26,6 +26,10 @@ class Source(ABC):
         source = copy(self)
         source.extra = {**self.extra, **extra}
         return source
+
+    def spelt_as(self, wanted: Iterable[str]) -> Self:
+        """This source with its `names` in the letter case of those wanted, if it ignores case."""
+        return self
 
     @abstractmethod
     def read(self, wants: Mapping[str, Want]) -> Batches[Chunk]:
