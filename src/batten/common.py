@@ -32,6 +32,11 @@ def warn(message: str) -> None:
     warnings.warn(message, BattenWarning, stacklevel=level)
 
 
+def diagonal_of(square: Array) -> Array:
+    """The diagonal as a view that can be written to."""
+    return np.einsum("ii->i", square)  # type: ignore[no-any-return]
+
+
 def generator(seed: Any) -> np.random.Generator:
     """Random numbers that are not in step with data simulated from the same seed."""
     return np.random.default_rng(seed).spawn(1)[0]

@@ -115,20 +115,18 @@ class Smoother:
         )
         with serial_blas():
             rows = observe(LocalBatches.of([frame]), plan.layout, len(y), not family.quadratic)
-            problem = plan, family, facts, Sweeper(*rows), smoothing, family.constant(facts)
-            fit = fit_plan(*problem)
-            if self.lambda_ is not None and not family.quadratic:
-                fit = fit_plan(*problem, fit)  # takes ED from five digits to ten
+            fit = fit_plan(plan, family, facts, Sweeper(*rows), smoothing, family.constant(facts))
+            root, scale = fit.inverse.root(), fit.scale
         # B-splines sum to one, so the intercept joins each of their coefficients.
         raw = fit.design.to_raw(np.eye(fit.design.size))
         mapping = raw[plan.layout.spans[1]] + raw[0]
-        coef, root = mapping @ fit.coefficients, mapping @ fit.inverse.root()
+        coef, root = mapping @ fit.coefficients, mapping @ root
         return Spline(
             ranges,
             self.degree,
             self.penalty_order,
             coef.reshape(shape),
-            fit.scale * root @ root.T,
+            scale * root @ root.T,
             tuple(fit.smoothing_params.tolist()),
             fit.edf,
             fit.totals.deviance,

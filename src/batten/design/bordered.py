@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from batten.common import Array, Mask
+from batten.common import Array, Mask, diagonal_of
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Bordered:
     tail: Array  # (q,)
 
     def diagonal(self) -> Array:
-        return np.concatenate([self.dense.diagonal(), self.tail])
+        head = self.dense.diagonal()
+        return np.concatenate([head, self.tail]) if self.tail.size else head
 
     def times(self, vectors: Array) -> Array:
         """The product with one vector, or with each row of a matrix."""
@@ -45,7 +46,7 @@ class Bordered:
         """The inverse of this plus diag(added); LinAlgError unless that is positive definite."""
         p = len(self.dense)
         schur, tail = self.dense.copy(), self.tail + added[p:]
-        schur.reshape(-1)[:: p + 1] += added[:p]
+        diagonal_of(schur)[:] += added[:p]
         coupling = self.border
         if tail.size:
             if tail.min() <= 0:
@@ -87,7 +88,7 @@ class Inverse:
         """V without the covariances between levels of the tail, which no single row needs."""
         upper = lapack.dpotri(self.cholesky)[0] if len(self.cholesky) else self.cholesky
         dense = upper + upper.T
-        np.fill_diagonal(dense, upper.diagonal())
+        diagonal_of(dense)[:] = upper.diagonal()
         if not self.tail.size:
             return Bordered(dense, self.coupling, self.tail)
         border = -self.coupling @ dense
@@ -97,7 +98,10 @@ class Inverse:
         """The same entries of V diag(filling) V."""
         v, p = self.entries, len(self.cholesky)
         head, rest = filling[:p], filling[p:]
-        dense = (v.dense * head) @ v.dense + (v.border.T * rest) @ v.border
+        dense = (v.dense * head) @ v.dense
+        if not self.tail.size:
+            return Bordered(dense, v.border, v.tail)
+        dense += (v.border.T * rest) @ v.border
         own = (rest / self.tail)[:, None] * v.border
         border = own - self.coupling @ dense
         return Bordered(dense, border, rest / self.tail**2 - np.vecdot(border + own, self.coupling))

@@ -28,6 +28,7 @@ def constrained(free: Array, inverse: Inverse, constraints: Array) -> tuple[Arra
     blocked = root @ orth(normals[:, multipliers > 0])
 
     def solve(vectors: Array) -> Array:
-        return np.subtract(inverse.times(vectors), vectors @ blocked @ blocked.T)
+        held: Array = vectors @ blocked @ blocked.T
+        return inverse.times(vectors) - held
 
     return free + root @ (normals @ multipliers), solve

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batten.common import Array, suggestion
+from batten.common import Array, diagonal_of, suggestion
 from batten.design import Bordered, Inverse
 from batten.engine import jets
 from batten.engine.profile import Profile
@@ -68,19 +68,16 @@ class Marginal(Criterion):
         return 2 * _positive(profile.penalised_loss[0, 0], profile) / spare
 
     def jet(self, profile: Profile, log_scale: float) -> Array:
-        count, unpenalised, fit = (
-            profile.sums.count,
-            self._integrated(profile),
-            profile.penalised_loss,
-        )
+        count, unpenalised = profile.sums.count, self._integrated(profile)
+        result = profile.penalised_loss.copy()
         if self.has_scale:
-            fit = fit.copy()
-            fit[0, 0] = _positive(fit[0, 0], profile)
-            fit *= np.exp(-log_scale)
-            fit[-1] = -fit[0]
-            fit[:, -1] = -fit[:, 0]
-        rest = jets.widened(jets.moved(profile.sums.normaliser, profile.shift), len(fit) - 1)
-        result = (fit + rest) / self.gamma + profile.drift()
+            result[0, 0] = _positive(result[0, 0], profile)
+            result *= np.exp(-log_scale)
+            result[-1] = -result[0]
+            result[:, -1] = -result[:, 0]
+        jets.add_to(result, jets.moved(profile.sums.normaliser, profile.shift))
+        result /= self.gamma
+        profile.add_drift(result)
         self._add_determinants(result, profile)
         slope = (count / self.gamma - unpenalised) / 2
         result[0, 0] += slope * log_scale - unpenalised / 2 * np.log(2 * np.pi / self.gamma)
@@ -114,7 +111,7 @@ class Marginal(Criterion):
         shares = parts / penalty
         slope = parts @ entries.diagonal() - shares.sum(axis=1)
         hessian = shares @ shares.T - entries.entrywise(entries).times(parts) @ parts.T
-        hessian[range(m), range(m)] += slope
+        diagonal_of(hessian)[:] += slope
         value = inverse.log_determinant - np.log(penalty).sum()
         total[: m + 1, : m + 1] += jets.jet(value, slope, hessian) / 2
 
@@ -165,15 +162,17 @@ def choose_criterion(method: str, family: Family, gamma: float) -> Criterion:
 
 def _freedom(profile: Profile) -> Array:
     """The jet of τ = p − tr(VS)."""
-    parts, m, inverse = profile.parts, len(profile.parts), _fisher_inverse(profile)
+    parts, inverse = profile.parts, _fisher_inverse(profile)
     entries, sandwich = inverse.entries, inverse.sandwich(profile.penalty)
     diagonal = entries.diagonal()
     slope = parts @ (sandwich.diagonal() - diagonal)
     both = entries.entrywise(entries).times(parts) - entries.entrywise(sandwich).times(parts)
     hessian = 2 * both @ parts.T
-    hessian[range(m), range(m)] += slope
+    diagonal_of(hessian)[:] += slope
     value = len(diagonal) - profile.penalty @ diagonal
-    return jets.jet(value, slope, hessian) + profile.drift()
+    freedom = jets.jet(value, slope, hessian)
+    profile.add_drift(freedom)
+    return freedom
 
 
 def _fisher_inverse(profile: Profile) -> Inverse:

@@ -14,6 +14,8 @@ from batten.engine.sweep import ClosingSweep, Totals
 from batten.engine.sweeper import Sweeps
 from batten.families import Family
 
+_UNMOVED = 1e-11  # a mean squared step in eta that leaves the weights as they were
+
 
 def finished(
     design: Design,
@@ -40,9 +42,11 @@ def finished(
     if family.quadratic:
         totals = _quadratic_totals(design, search.landscape.opening, loss)
     else:
-        null = search.landscape.opening.coefficients
+        raw, null = design.to_raw(beta), design.to_raw(search.landscape.opening.coefficients)
+        has_moved = length(point, point) > _UNMOVED * sums.count
+        afresh = has_moved or not family.covariance_is_observed
         totals, products = sweeper.closing(
-            ClosingSweep(design.layout, family, design.to_raw(beta), design.to_raw(null), scale)
+            ClosingSweep(design.layout, family, raw, null, scale, afresh)
         )
         information = design.gram(products) if products.size else information
     if not np.isfinite(totals.deviance):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from batten.common import Array
+from batten.common import Array, Mask
 from batten.design import Bordered, Design, Inverse
 from batten.engine.sweep import Totals
 from batten.families import Family
@@ -28,7 +28,7 @@ class Fit:
     separated: bool  # whether some coefficients were still on their way to infinity
     sweeps: int
     # For the uncertainty of λ. x is the log of each estimated λ, then ψ.
-    estimated: Array  # which λ were
+    estimated: Mask  # which λ were
     criterion_hessian: Array  # (x, x)
     coefficient_slopes: Array  # (x, coefficients)
 

@@ -22,18 +22,19 @@ def jet(value: float | Array, gradient: Array, hessian: Array) -> Array:
 
 def moved(function: Array, step: Array) -> Array:
     """The jet of the same quadratic, a step away."""
+    if not step.size:
+        return function
     slope, hessian = function[0, 1:], function[1:, 1:]
     change = hessian @ step
     return jet(function[0, 0] + (slope + change / 2) @ step, slope + change, hessian)
 
 
-def widened(function: Array, size: int) -> Array:
-    """The jet as a function of `size` variables, of which its own are the last."""
-    own = len(function) - 1
-    result = np.zeros((size + 1, size + 1))
-    result[0, 0], result[size + 1 - own :, size + 1 - own :] = function[0, 0], function[1:, 1:]
-    result[0, size + 1 - own :] = result[size + 1 - own :, 0] = function[0, 1:]
-    return result
+def add_to(total: Array, function: Array) -> None:
+    """Add the jet of a function of only the last of the variables."""
+    total[0, 0] += function[0, 0]
+    if own := len(function) - 1:
+        total[-own:, -own:] += function[1:, 1:]
+        total[0, -own:] = total[-own:, 0] = total[0, -own:] + function[0, 1:]
 
 
 def log(function: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.linalg import lapack
 
-from batten.common import Array
+from batten.common import Array, diagonal_of
 from batten.engine.surface import Point
 
 _LONGEST_STEP = 5.0
@@ -48,7 +48,7 @@ def newton_step(here: Point, bounds: Array) -> Array:
         return step
     units = 1 / np.sqrt(curvature[free])
     scaled = hessian[free][:, free] * units * units[:, None]
-    np.fill_diagonal(scaled, 1)
+    diagonal_of(scaled)[:] = 1
     values, vectors, _ = lapack.dsyevd(scaled)
     step[free] = -units * (
         vectors @ (gradient[free] * units @ vectors / np.maximum(abs(values), 1e-7))

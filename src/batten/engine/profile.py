@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, diagonal_of
 from batten.design import Inverse
 from batten.engine import jets
 from batten.engine.constrained import Solver, constrained
@@ -53,8 +53,9 @@ class Profile:
         value = gradient @ step + bend / 2 + total @ squares + penalty.floor
         slope = np.concatenate([parts @ squares, cross @ step])
         hessian = pulls @ slopes.T
-        hessian[range(m), range(m)] += slope[:m]
-        loss = jets.jet(value, slope, hessian) + jets.widened(jets.moved(sums.loss, shift), len(x))
+        diagonal_of(hessian)[:m] += slope[:m]
+        loss = jets.jet(value, slope, hessian)
+        jets.add_to(loss, jets.moved(sums.loss, shift))
         return cls(sums, shift, parts, total, inverse, solve, beta, slopes, loss)
 
     def along(self, vector: Array) -> Array:
@@ -62,18 +63,16 @@ class Profile:
         m, slope = len(self.parts), self.slopes @ vector
         half = np.zeros((len(slope), len(slope)))
         half[:m] = -(self.parts * self.solve(vector)) @ self.slopes.T
-        half[range(m), range(m)] += slope[:m] / 2
+        diagonal_of(half)[:m] += slope[:m] / 2
         step = self.coefficients - self.sums.coefficients
         return jets.jet(float(vector @ step), slope, half + half.T)
 
-    def drift(self) -> Array:
-        """The jet of what the criterion's trace gains because W moves with β and ψ."""
-        size = len(self.slopes)
-        if self.sums.drift is None and not self.sums.parameter_drift.any():
-            return np.zeros((size + 1, size + 1))
-        slope = self.sums.parameter_drift
-        own = jets.widened(jets.jet(slope @ self.shift, slope, np.zeros(())), size)
-        return own if self.sums.drift is None else own + self.along(self.sums.drift)
+    def add_drift(self, total: Array) -> None:
+        """Add the jet of what the criterion's trace gains because W moves with β and ψ."""
+        if self.sums.drift is not None:
+            slope = self.sums.parameter_drift
+            total += self.along(self.sums.drift)
+            jets.add_to(total, jets.jet(slope @ self.shift, slope, np.zeros(())))
 
     def loss(self) -> Array:
         """The jet of the loss without the penalty. ψ must be empty."""

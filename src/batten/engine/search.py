@@ -129,6 +129,6 @@ def _secant(step: Array, surprise: Array, curvature: Array) -> Array:
     This is Powell's update in the metric of `curvature`, which leaves flat directions flat.
     """
     pull = curvature * step
-    size = max(pull @ step, np.finfo(float).tiny)
+    size = max(float(pull @ step), 1e-300)
     change = np.outer(surprise - (surprise @ step) / (2 * size) * pull, pull / size)
     return change + change.T

@@ -74,7 +74,7 @@ class Stepper:
         old, rho = here.profile.sums, target.x[: len(target.profile.parts)]
         step = target.profile.coefficients - old.coefficients
         shift = target.parameters - old.parameters
-        bend = shift @ (old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]) @ shift
+        bend = float(shift @ (old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]) @ shift)
         size, share = length(here, target) + max(bend, 0), 1.0
         sensitivity = None
         if drift and len(here.x):

@@ -57,7 +57,7 @@ class Sums:
             raw.normaliser,
             design.from_raw(raw.gradients.T).T,
             design.gram(raw.products),
-            design.from_raw(raw.drift) if raw.drift.any() else None,
+            design.from_raw(raw.drift) if raw.drift.any() or raw.parameter_drift.any() else None,
             raw.parameter_drift,
         )
 

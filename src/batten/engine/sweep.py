@@ -127,7 +127,7 @@ class Totals(NamedTuple):
 
 class Closing(NamedTuple):
     totals: Totals
-    products: Array  # with Fisher's weights, if the covariance needs them
+    products: Array  # with the weights that the covariance uses, if they were asked for
 
 
 @dataclass(frozen=True)
@@ -137,15 +137,18 @@ class ClosingSweep:
     coefficients: Array
     null_coefficients: Array
     scale: float
+    with_products: bool
 
     @np.errstate(all="ignore")
     def __call__(self, piece: Observations) -> Closing:
         family, y, weights = self.family, piece.y, piece.weights
         eta = piece.rows.eta(self.coefficients)
         products: Array = np.empty(0)
-        if not family.covariance_is_observed:
-            products = self.layout.matrix()
-            piece.rows.add_products(products, family.expand(y, eta, weights, expected=True).hessian)
+        if self.with_products:
+            products, expected = self.layout.matrix(), not family.covariance_is_observed
+            piece.rows.add_products(
+                products, family.expand(y, eta, weights, expected=expected).hessian
+            )
         mean, null = family.response(eta), piece.rows.eta(self.null_coefficients)
         residuals = np.sqrt(weights) * (y - mean) if mean.ndim == 1 else np.full(1, np.nan)
         totals = Totals(

@@ -64,7 +64,8 @@ class Quadratic:
             # Fisher's weights are never negative, so the quadratic always has a minimum.
             log_scale = float(np.log(scale)) if family.has_scale else None
             sums = sweeps.expansion(Sweep(layout, family, coefficients, log_scale, expected=True))
-            closing = ClosingSweep(layout, family, coefficients, space.intercepts(null), scale)
+            intercepts = space.intercepts(null)
+            closing = ClosingSweep(layout, family, coefficients, intercepts, scale, False)
             totals = sweeps.closing(closing).totals
         hessian = layout.symmetric(sums.products)
         if not np.isfinite(sums.loss.sum() + sums.normaliser.sum() + hessian.diagonal().sum()):
@@ -106,8 +107,7 @@ class Quadratic:
 
     def closing(self, sweep: ClosingSweep) -> Closing:
         there = self._moved(sweep.coefficients, self._shift(sweep.family, np.log(sweep.scale)))
-        is_observed = sweep.family.covariance_is_observed
-        products = np.empty(0) if is_observed else self.space.layout.halved(self.hessian)
+        products = self.space.layout.halved(self.hessian) if sweep.with_products else np.empty(0)
         return Closing(there.totals, products)
 
     def _shift(self, family: Family, log_scale: float | None) -> Array:
