@@ -24,12 +24,27 @@ def skewed(signal):
     return signal * CURVE + (0.2 + X) * NOISE.rvs(len(X), random_state=1)
 
 
+def share_below(model, signal):
+    return NOISE.cdf((model.predict({"x": GRID}) - signal * np.sin(5 * GRID)) / (0.2 + GRID)).mean()
+
+
 @pytest.mark.parametrize("tau", [0.05, 0.5, 0.95])
 @pytest.mark.parametrize("signal", [1, 300])
 def test_the_share_below_a_quantile_curve_is_tau(tau, signal):
-    curve = fit(skewed(signal), Quantile(tau)).predict({"x": GRID})
-    share = NOISE.cdf((curve - signal * np.sin(5 * GRID)) / (0.2 + GRID)).mean()
-    assert share == pytest.approx(tau, abs=0.02)
+    model = fit(skewed(signal), Quantile(tau))
+    assert share_below(model, signal) == pytest.approx(tau, abs=0.02)
+
+
+@pytest.mark.parametrize(("tau", "signal"), [(0.99, 1), (0.99, 100), (0.02, 100)])
+def test_a_quantile_with_few_rows_beyond_it_does_not_hug_them(tau, signal):
+    data = {"x": X[:400], "y": skewed(signal)[:400]}
+    model = batten.gam("y ~ s(x, bs='cr', k=25)", data, family=Quantile(tau))
+    assert share_below(model, signal) == pytest.approx(tau, abs=0.02)
+
+
+def test_a_quantile_beyond_all_the_rows_warns():
+    with pytest.warns(UserWarning, match="less than one is expected"):
+        batten.gam("y ~ s(x)", {"x": X[:100], "y": skewed(1)[:100]}, family=Quantile(0.999))
 
 
 def test_a_wild_outlier_leaves_the_median_alone():

@@ -6,16 +6,18 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
-from batten.common import Array
+from batten.common import Array, warn
 from batten.families.distributions import Distribution
 from batten.families.family import ResponseFacts
 from batten.families.links import LINKS, Mean
 from batten.families.mean import ChainedFamily
 
-_BANDWIDTH_FACTOR = 0.6  # by simulation: more biases the share below the curve, less adds noise
+_BANDWIDTH_FACTOR = 0.35  # by simulation: more biases the share below the curve, less adds noise
+_CROWDED_FACTOR, _WIDEST = 0.75, 3.0  # also by simulation
 _GUARD = 0.01  # moves the share below the curve by well under 0.01
-_FEWEST_TAIL_ROWS = 3  # with fewer past the quantile, its density cannot be measured
+_FEWEST_TAIL_ROWS = 0.5  # with fewer expected past the quantile, nothing measures its density
 _NOISELESS = 1e-16  # below this share of its limit, the gradient's variance is rounding
 _MOST_REVISIONS = 7
 _SETTLED = 0.25  # the change in log bandwidth or log sigma that is not worth another fit
@@ -62,7 +64,10 @@ class Quantile(ChainedFamily):
 
     def prepared(self, facts: ResponseFacts) -> Self:
         super().prepared(facts)
-        spread = 2 * self._balance * (facts.sd or abs(facts.mean) or 1.0)
+        # Start as for normal noise. From too small a spread, a tail's curve hugs the outermost
+        # rows, which then look dense, and the tuning never gets away.
+        density = np.exp(-(ndtri(self.tau) ** 2) / 2) / np.sqrt(2 * np.pi)
+        spread = float(self._balance / density) * (facts.sd or abs(facts.mean) or 1.0)
         return replace(self, bandwidth=spread / 2, spread=spread, sigma=spread, revisions=0)
 
     def _below(self, y: Array, mean: Mean) -> Mean:
@@ -106,19 +111,24 @@ class Quantile(ChainedFamily):
         """Measure the noise's spread at the quantile, τ(1 − τ) / density.
 
         With σ at that spread, the gradient's variance equals the curvature, so that the posterior
-        variance is the sandwich variance. The bandwidth shrinks at the rate that is best for the
-        mean squared error. One that is much too wide hides the density, but shrinks the gradient's
-        variance in proportion: hence the geometric mean of that and its limit, τ(1 − τ).
+        variance is the sandwich variance. A bandwidth that is much too wide hides the density, but
+        shrinks the gradient's variance in proportion: hence the geometric mean of that and its
+        limit, τ(1 − τ).
         """
         kernel, squares, squared_weights, total = statistics
         variance, tail_rows = squares / squared_weights, count * self._balance
-        is_noiseless = variance < _NOISELESS * self._balance
-        if is_noiseless or tail_rows < _FEWEST_TAIL_ROWS or self.revisions == _MOST_REVISIONS:
+        if tail_rows < _FEWEST_TAIL_ROWS:
+            warn(
+                f"Of {count:g} rows, less than one is expected beyond the quantile {self.tau:g}, "
+                "so its curve is a guess. Use more rows, or a tau nearer to 0.5."
+            )
+            return None
+        if variance < _NOISELESS * self._balance or self.revisions == _MOST_REVISIONS:
             return None
         density = kernel / (total * self.bandwidth)
         spread = float(min(np.sqrt(self._balance * variance) / density, 4 * self.spread))
         sigma = float(spread * squared_weights / total)
-        bandwidth = _BANDWIDTH_FACTOR * spread * float(np.cbrt(max(edf, 1) / tail_rows))
+        bandwidth = spread * _relative_bandwidth(max(edf, 1) / tail_rows)
         if np.abs(np.log([sigma / self.sigma, bandwidth / self.bandwidth])).max() < _SETTLED:
             return None
         return replace(
@@ -133,3 +143,13 @@ class Quantile(ChainedFamily):
             "A quantile fit gives one quantile, and no distribution for new observations. "
             "For an interval, fit both of its ends, such as Quantile(0.05) and Quantile(0.95)."
         )
+
+
+def _relative_bandwidth(crowding: float) -> float:
+    """As a multiple of the spread. `crowding` is the edf for each row beyond the quantile.
+
+    The cube root is best for the mean squared error. But a curve passes through about edf rows,
+    and a corner that held only those would take them for the density.
+    """
+    best = _BANDWIDTH_FACTOR * float(np.cbrt(crowding))
+    return max(best, min(_CROWDED_FACTOR * crowding, _WIDEST))
