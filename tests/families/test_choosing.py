@@ -23,6 +23,14 @@ def labels(*shares):
         ("inverse.gaussian", None, families.InverseGaussian("1/mu^2")),
         (families.Poisson, None, families.Poisson()),
         (families.Beta(3), "Probit", families.Beta(3, "probit")),
+        ("binomial(link='probit')", None, families.Binomial("probit")),
+        ('inverse.gaussian("log")', None, families.InverseGaussian("log")),
+        (" Gamma ( link = identity ) ", None, families.Gamma("identity")),
+        ("tw()", None, families.Tweedie()),
+        ("Tweedie(p=1.5, sqrt)", None, families.Tweedie(1.5, "sqrt")),
+        ("nb(link=log, 3)", "sqrt", families.NegativeBinomial(3, "sqrt")),
+        ("ocat(R=4)", None, families.Ordinal()),
+        ("quantile(0.9)", None, families.Quantile(0.9)),
     ],
 )
 def test_resolve(given, link, family):
@@ -33,6 +41,9 @@ def test_resolve(given, link, family):
     ("attempt", "message"),
     [
         (lambda: resolve("poison"), "Did you mean 'poisson'"),
+        (lambda: resolve("nb(size=3)"), r"cannot take 'size=3'. Write nb\(theta, link\)"),
+        (lambda: resolve("poisson(log, 2)"), "cannot take '2'"),
+        (lambda: resolve("nb(exp(1))"), "theta must be a positive number"),
         (lambda: resolve(3), "must be a name"),
         (lambda: resolve("gamma", "probit"), "'probit' does not suit the gamma family"),
         (lambda: families.NegativeBinomial(-1), "theta must be a positive number"),

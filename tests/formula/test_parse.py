@@ -69,6 +69,7 @@ def test_numbers_and_strings_print_as_in_r():
             "I(log2(x) + 2*log10(x) + log1p(x))",
             lambda x: math.log2(x) + 2 * math.log10(x) + math.log(1 + x),
         ),
+        ("as.integer(-1.5 * x)", lambda x: int(-1.5 * x)),
         ("I(ceiling(x) + as.numeric(x > 1) + (x > 0))", lambda x: math.ceil(x) + (x > 1) + 1),
     ],
 )
@@ -115,14 +116,17 @@ def test_syntax_alone():
 
 def test_options_of_s():
     term = smooth(
-        "s(x, k=12L, bs=\"cp\", m=c(2, 1), period=2*pi, fx=T, sp=1e-3, id=1, xt=list(bs='cr'),"
+        's(x, k=12L, bs="cp", m=c(2, 1), period=2*pi, fx=T, sp=1e-3, id=1,'
         " by=factor(g), shape=['increasing', 'convex'])"
     )
     assert term.margins == (Margin((X,), "cp", 12, (2, 1), math.tau),)
-    assert (term.fx, term.sp, term.id, term.xt) == (True, (0.001,), "1", "cr")
+    assert (term.fx, term.sp, term.id) == (True, (0.001,), "1")
     assert (term.by.role, term.shape) == ("factor", ("increasing", "convex"))
     assert smooth("s(x, z, k='auto')").margins == (Margin((X, Z), k="auto"),)
     assert smooth("s(x, k=-1, m=NA, by=NA, xt=NULL, sp=NULL, fx=False)") == smooth("s(x)")
+    assert smooth("s(x, xt=list(max.knots=3000, seed=2))") == smooth("s(x)")
+    assert smooth("s(x, g, bs='fs', xt=list(bs='cr'))").xt == "cr"
+    assert smooth("s(x, m=c(3, NA))").margins == (Margin((X,), m=(3, None)),)
 
 
 def test_options_of_tensors():

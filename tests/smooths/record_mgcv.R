@@ -9,6 +9,9 @@ terms <- list(
   cr = s(x, bs = "cr", k = 6), cs = s(x, bs = "cs", k = 6), cc = s(x, bs = "cc", k = 6),
   ps = s(x, bs = "ps", k = 7, m = c(3, 1)), cp = s(x, bs = "cp", k = 6),
   bs = s(x, bs = "bs", k = 6), bs_margins = s(x, bs = "bs", k = 7), ad = s(x, bs = "ad", k = 9, m = 4),
+  ps_no_degree = s(x, bs = "ps", k = 7, m = c(NA, 1)), ps_no_order = s(x, bs = "ps", k = 7, m = c(3, NA)),
+  bs_no_degree = s(x, bs = "bs", k = 6, m = c(NA, 1)), bs_no_order = s(x, bs = "bs", k = 6, m = c(4, NA)),
+  tp_wiggles = s(x, k = 7, m = c(2, 0)), tp_surface_wiggles = s(x, z, k = 8, m = c(2, 0)),
   te = te(x, z, bs = c("ps", "cr"), k = c(4, 3))
 )
 knots <- list(cc = cycle, cp = cycle, bs_margins = list(x = c(-0.5, 0.1, 0.6, 1.2)),

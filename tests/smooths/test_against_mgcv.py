@@ -34,6 +34,10 @@ def build(code, x, **options):
         ("cr", X, {"k": 6}, 1e-7),
         ("cc", X, {"k": 6, "knots": CYCLE}, 1e-7),
         ("ps", X, {"k": 7, "m": (3, 1)}, 1e-7),
+        ("ps_no_degree", X, {"k": 7, "m": (None, 1)}, 1e-7),
+        ("ps_no_order", X, {"k": 7, "m": (3, None)}, 1e-7),
+        ("bs_no_degree", X, {"k": 6, "m": (None, 1)}, 1e-7),
+        ("bs_no_order", X, {"k": 6, "m": (4, None)}, 1e-7),
         ("cp", X, {"k": 6, "knots": CYCLE}, 1e-7),
         ("bs", X, {"k": 6}, 1e-7),
         ("bs_margins", X, {"k": 7, "knots": np.array([-0.5, 0.1, 0.6, 1.2])}, 1e-7),
@@ -51,6 +55,16 @@ def test_columns_and_penalties(name, x, options, tolerance):
         penalties,
         atol=tolerance * penalties.max(),
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "k"), [("tp_wiggles", X, 7), ("tp_surface_wiggles", DATA[:, :2], 8)]
+)
+def test_thin_plate_without_its_null_space_once_centred(name, x, k):
+    columns = build("tp", x, k=k, m=(2, 0)).matrix(x)
+    centred = (columns - columns.mean(axis=0))[:12]
+    assert_allclose(abs(centred[:, :-1]), np.abs(RECORDED[name]["X"]), atol=1e-3)
+    assert_allclose(centred[:, -1], 0, atol=1e-9)
 
 
 def test_shrinking_cubic_has_the_same_eigenvalues():

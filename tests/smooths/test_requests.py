@@ -59,7 +59,8 @@ def test_a_tiny_k_is_raised(code, size):
 @pytest.mark.parametrize(
     ("code", "options", "message"),
     [
-        ("crr", {}, "Did you mean 'cr'.*'re', 'fs' and 'sz'"),
+        ("crr", {}, "Did you mean 'cr'"),
+        ("re", {}, "no basis 're' for a curve"),
         ("cr", {"k": 0}, "k is 0"),
         ("cr", {"values": np.eye(2)}, r"cannot take 2 variables.*te\(\)"),
         ("cr", {"k": 5, "knots": VALUES[:4]}, "4 knots were given, but k=5 needs 5"),
@@ -75,7 +76,7 @@ def test_a_tiny_k_is_raised(code, size):
         ("ps", {"m": (-1,)}, "m is"),
         ("bs", {"m": (2, 3)}, "degree"),
         ("ad", {"k": 7}, "Raise k or lower m"),
-        ("tp", {"m": (2, 0)}, "Give one number"),
+        ("tp", {"m": (2, 0, 1)}, "Give an order"),
         ("tp", {"values": np.c_[VALUES, 2 * VALUES]}, "follows from the others"),
         ("tp", {"values": np.eye(3)}, "3 distinct points"),
     ],

@@ -186,9 +186,8 @@ class Multinomial(_Classes):
         logits -= logits.max(axis=0)
         odds = np.exp(logits)
         total = odds.sum(axis=0)
-        return weights * (
-            np.log(total) - logits[y.astype(np.intp), np.arange(len(y))]
-        ), odds / total
+        own = logits[y.astype(np.intp), np.arange(len(y))]
+        return weights * (np.log(total) - own), odds / total
 
     @np.errstate(all="ignore")
     def loss(self, y: Array, eta: Array, weights: Array) -> Array:

@@ -124,6 +124,7 @@ class Function(NamedTuple):
 FUNCTIONS = {
     "I": Function(np.asarray),
     "as.numeric": Function(np.asarray),
+    "as.integer": Function(np.trunc),
     "log": Function(_log, ("x", "base")),
     "log2": Function(np.log2),
     "log10": Function(np.log10),

@@ -9,7 +9,7 @@ from batten.common import suggestion
 from batten.formula.expression import Expression
 from batten.formula.syntax import deparse
 from batten.formula.terms import Margin, Smooth, Variable
-from batten.formula.variables import CONSTANTS, Scope, arguments, split_arguments
+from batten.formula.variables import CONSTANTS, Scope, split_arguments
 
 _SHARED = ("k", "bs", "m", "by", "fx", "sp", "id", "xt", "period", "shape")
 _OPTIONS = {"s": _SHARED, "te": (*_SHARED, "d"), "ti": (*_SHARED, "d", "mc")}
@@ -29,15 +29,18 @@ def read_smooth(call: Expression, scope: Scope) -> Smooth:
     variables = [scope.variable(node) for node in unnamed]
     if not variables or len({variable.expression for variable in variables}) < len(variables):
         options.refuse("a smooth needs one or more variables, each named once.")
-    by = options.given.get("by")
+    margins, by = _margins(variables, options), options.given.get("by")
+    xt = options.one("xt", _basis_in_xt)
+    if xt and margins[0].bs not in ("fs", "sz"):
+        options.refuse("xt names a basis, which only bs='fs' and bs='sz' can use. Take it out.")
     return Smooth(
         kind,
-        _margins(variables, options),
+        margins,
         by=scope.variable(by) if by else None,
         fx=bool(options.one("fx", _flag)),
         sp=tuple(-1.0 if sp is None else sp for sp in options.each("sp", _finite)),
         id=options.one("id", _identifier),
-        xt=options.one("xt", _inner_basis),
+        xt=xt,
         shape=_shape(options),
     )
 
@@ -155,11 +158,8 @@ def _size(node: Expression) -> int | Literal["auto"] | None:
     return None if _whole(node) == -1 else _count(node)
 
 
-def _orders(node: Expression) -> tuple[int, ...]:
-    entries = _entries(node)
-    while entries and _unset(entries[-1]):
-        entries.pop()
-    return tuple(map(_whole, entries))
+def _orders(node: Expression) -> tuple[int | None, ...]:
+    return tuple(None if _unset(entry) else _whole(entry) for entry in _entries(node))
 
 
 def _period(node: Expression) -> float:
@@ -184,6 +184,11 @@ def _identifier(node: Expression) -> str:
     return node.word if node.kind == "string" else f"{_finite(node):.15g}"
 
 
-def _inner_basis(node: Expression) -> str:
-    is_list = (node.kind, node.word) == ("call", "list")
-    return _string(arguments(node, ("bs",))[0] if is_list else node)
+def _basis_in_xt(node: Expression) -> str | None:
+    if (node.kind, node.word) != ("call", "list"):
+        return _string(node)
+    # The other two tune mgcv's subsample for a thin plate, and ours draws none.
+    unnamed, named = split_arguments(node, ("bs", "max.knots", "seed"))
+    if unnamed:
+        raise ValueError("Name each entry, as in list(bs='cr').")
+    return _string(named["bs"]) if "bs" in named else None

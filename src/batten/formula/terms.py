@@ -33,7 +33,7 @@ class Margin:
     variables: tuple[Variable, ...]
     bs: str | None = None
     k: int | Literal["auto"] | None = None
-    m: tuple[int, ...] = ()
+    m: tuple[int | None, ...] = ()
     period: float | None = None
     centred: bool = False  # the margins of `ti`, unless `mc` says otherwise
     quantile_knots: bool = False  # only term objects ask for this

@@ -25,7 +25,7 @@ CONSTANTS = {
 }
 _WHOLE_COLUMN = "depends on all the rows, so it would mean something else on new data."
 _REMEDIES = {
-    "poly": f"{_WHOLE_COLUMN} Write s(x), or x + I(x^2).",
+    "poly": "is not available. Write s(x), or x + I(x^2).",
     "bs": f"{_WHOLE_COLUMN} Write s(x, bs='bs', k=6, fx=TRUE).",
     "ns": f"{_WHOLE_COLUMN} Write s(x, bs='cr', k=6, fx=TRUE).",
     "cut": f"{_WHOLE_COLUMN} Write factor(floor(x / 10)), or add the bands as a column.",
@@ -39,6 +39,11 @@ _REMEDIES = {
     **dict.fromkeys(_ROLES, "goes around a whole variable, as in factor(round(x))."),
     "c": "belongs in an option, or in a condition such as I(g %in% c('a', 'b')).",
     "cbind": "can only be the whole left side, as in cbind(successes, failures) ~ x.",
+    **dict.fromkeys(
+        ["ordered", "as.ordered", "relevel"],
+        "is not available. Set the order of the levels in the data, as with pandas.Categorical.",
+    ),
+    "interaction": "is not available. Write a:b or s(a, b, bs='re'); for by=, add a column.",
     "t2": "is not available. Write te().",
     "C": "is not available. Write factor().",
 }

@@ -51,7 +51,7 @@ class Request:
     label: str  # the term, for messages
     values: Array  # distinct: (n,) sorted for one variable, (n, d) for several
     k: int | None = None
-    m: tuple[int, ...] = ()
+    m: tuple[int | None, ...] = ()
     knots: Array | None = None
     period: float | None = None
     quantile_knots: bool = False  # for `bs`: at quantiles of the values instead of evenly

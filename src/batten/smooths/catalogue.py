@@ -12,7 +12,6 @@ from batten.smooths.knots import straight_line
 
 MAX_K = 10_000
 _WORST_MARGIN_CONDITION = np.finfo(float).eps ** -0.66
-_BUILT_FROM_OTHERS = ("re", "fs", "sz")
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,7 @@ def as_margin(code: str, basis: Basis, values: Array) -> Basis:
 def _kind(code: str, variables: int = 1, where: str = "") -> _Kind:
     if code not in _KINDS:
         raise ValueError(
-            f"{where}There is no basis {code!r}. "
-            f"{suggestion(code, [*_KINDS, *_BUILT_FROM_OTHERS])} "
-            "For factors there are 're', 'fs' and 'sz'."
+            f"{where}There is no basis {code!r} for a curve. {suggestion(code, _KINDS)}"
         )
     kind = _KINDS[code]
     if variables > len(kind.sizes):

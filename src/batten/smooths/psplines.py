@@ -58,9 +58,12 @@ def cyclic_p_spline(request: Request) -> Basis:
 
 
 def b_spline(request: Request) -> Basis:
-    """m is (the degree, the derivative that is penalised), by default the degree less one."""
-    degree, *rest = _orders(request) or (3,)
-    order = rest[0] if rest else degree - 1
+    """m is (the degree, the derivative that is penalised). By default they differ by one."""
+    degree, order, *_ = *_orders(request), None, None
+    if degree is None:
+        degree = 3 if order is None else order + 1
+    if order is None:
+        order = degree - 1
     if degree < max(order, 1):
         raise ValueError(
             f"{request.label}: m is (degree, derivative), and the degree must be at least 1 and "
@@ -80,7 +83,8 @@ def b_spline(request: Request) -> Basis:
 
 def adaptive(request: Request) -> Basis:
     """A P-spline whose differences are weighted by m functions, each with its own λ."""
-    k, count = request.k or ADAPTIVE_SIZE, request.m[0] if request.m else _ADAPTIVE_PENALTIES
+    k = request.k or ADAPTIVE_SIZE
+    count = next((m for m in request.m if m is not None), _ADAPTIVE_PENALTIES)
     if not 0 <= count < k - 2:
         raise ValueError(
             f"{request.label}: m is the number of penalties, {count}, and must be from 0 to k - 3. "
@@ -99,8 +103,8 @@ def adaptive(request: Request) -> Basis:
     return replace(basis, penalty=Penalty(differences, weights.T.clip(min=0)))
 
 
-def _orders(request: Request) -> tuple[int, ...]:
-    if len(request.m) > 2 or not all(0 <= order <= _MAX_ORDER for order in request.m):
+def _orders(request: Request) -> tuple[int | None, ...]:
+    if len(request.m) > 2 or not all(0 <= (order or 0) <= _MAX_ORDER for order in request.m):
         raise ValueError(
             f"{request.label}: m is {request.m}. Give one or two numbers from 0 to {_MAX_ORDER}."
         )
@@ -108,7 +112,7 @@ def _orders(request: Request) -> tuple[int, ...]:
 
 
 def _p_spline_orders(request: Request) -> tuple[int, int]:
-    m = _orders(request) or (2,)
+    m = [2 if order is None else order for order in _orders(request) or [None]]
     return m[0] + 1, m[-1]
 
 

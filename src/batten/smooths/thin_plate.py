@@ -6,7 +6,7 @@ import numpy as np
 
 from batten.common import warn
 from batten.smooths.basis import Basis, Request
-from batten.smooths.penalties import with_shrinkage
+from batten.smooths.penalties import sum_of_squares, with_shrinkage
 from batten.smooths.radial import MAX_CENTRES
 from batten.smooths.thin_plate_curve import thin_plate_curve
 from batten.smooths.thin_plate_surface import thin_plate_surface
@@ -17,13 +17,29 @@ _MAX_ORDER = 5
 
 
 def thin_plate(request: Request) -> Basis:
-    """m is the order of the penalised derivatives. k or more knots stand in for the values."""
+    """m is the order of the penalised derivatives. A 0 after it leaves out the polynomials."""
+    order, polynomials, *_ = *request.m, None, None
+    if len(request.m) > 2 or not 0 <= (order or 0) <= _MAX_ORDER:
+        raise ValueError(
+            f"{request.label}: m is {request.m}. Give an order of at most {_MAX_ORDER}, as in m=2, "
+            "or m=c(2, 0) to leave out the unpenalised functions."
+        )
+    basis = _of_order(request, order or 0)
+    return _without_slopes(basis) if polynomials == 0 else basis
+
+
+def shrinking_thin_plate(request: Request) -> Basis:
+    basis = thin_plate(request)
+    null_space = np.eye(basis.size)[len(basis.penalty.contrasts) :]
+    return with_shrinkage(basis, null_space, np.full(len(null_space), 0.1))
+
+
+def _of_order(request: Request, order: int) -> Basis:
+    """Too low an order gives the usual one. k or more knots stand in for the values."""
     label, values, knots = request.label, request.values, request.knots
     variables = 1 if values.ndim == 1 else values.shape[1]
-    if len(request.m) > 1 or not all(0 <= order <= _MAX_ORDER for order in request.m):
-        raise ValueError(f"{label}: m is {request.m}. Give one number, at most {_MAX_ORDER}.")
     usual = _DEFAULT_ORDERS[variables - 1]
-    order = request.m[0] if request.m and 2 * request.m[0] > variables else usual
+    order = order if 2 * order > variables else usual
     free = _polynomials(order, variables)
     k = request.k or DEFAULT_SIZES[variables - 1] + free - _polynomials(usual, variables)
     k = min(max(k, free + 1), len(values), MAX_CENTRES)
@@ -42,10 +58,11 @@ def thin_plate(request: Request) -> Basis:
     return thin_plate_surface(label, values, k, order)
 
 
-def shrinking_thin_plate(request: Request) -> Basis:
-    basis = thin_plate(request)
-    null_space = np.eye(basis.size)[len(basis.penalty.contrasts) :]
-    return with_shrinkage(basis, null_space, np.full(len(null_space), 0.1))
+def _without_slopes(basis: Basis) -> Basis:
+    """Of the polynomials only the constant stays, since centring a smooth takes that out."""
+    contrasts = basis.penalty.contrasts
+    kept = slice(len(contrasts) + 1)
+    return Basis(basis.functions, basis.coordinates[:, kept], sum_of_squares(contrasts[:, kept]))
 
 
 def _polynomials(order: int, variables: int) -> int:
