@@ -93,7 +93,9 @@ class CsvFile:
         if _starts_with_units(list(body.values())):
             self._skip = (options.skip or 0) + min(body)
             units = self.separator.join(body.pop(min(body)))
-            warn(f"Line {self._skip} of {path} is taken for units and left out: {units[:80]!r}.")
+            warn(
+                f"Line {self._skip} of {path.name} is taken for units and left out: {units[:80]!r}."
+            )
         self.sample = [cell for row in body.values() for cell in row]
 
     def names_like(self, wanted: Iterable[str]) -> list[str]:
@@ -131,7 +133,7 @@ class CsvFile:
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 raise self._explain(str(error)) from None
         if batch and batch["total"][-1].as_py():
-            warn(f"The last row of {self.path} is read as data. If it holds totals, delete it.")
+            warn(f"The last row of {self.path.name} is read as data. Delete it if it holds totals.")
 
     @contextmanager
     def _readable(self) -> Iterator[Path]:

@@ -259,9 +259,12 @@ class ColumnReader:
 
     def _as_written(self, codes: Indices, distinct: pa.Array) -> Labels:
         if self.style.untyped:
-            distinct = pc.utf8_normalize(pc.utf8_trim_whitespace(distinct), "NFC")
-            distinct = pc.if_else(matches(distinct, _NO_LABEL), None, distinct)
-        labels = labelled(codes, [text or None for text in distinct.to_pylist()])
+            distinct = pc.utf8_trim_whitespace(distinct)
+            kept = pc.if_else(matches(distinct, _NO_LABEL), "", distinct).to_pylist()
+            texts = [unicodedata.normalize("NFC", text) for text in kept]  # Arrow 17 gives NFD
+        else:
+            texts = distinct.to_pylist()
+        labels = labelled(codes, [text or None for text in texts])
         self._warn_of_slips(labels.levels)
         return labels
 
