@@ -1,11 +1,13 @@
 """The scikit-learn estimators: its own checks, and the accidents of cross-validation."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.datasets import load_breast_cancer, load_iris, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -16,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import batten
-from batten.sklearn import GAMClassifier, GAMRegressor
+from batten.sklearn import GAMClassifier, GAMRegressor, estimators
 
 
 def cannot_apply(estimator):
@@ -99,6 +101,15 @@ def test_separable_classes_get_sound_probabilities(load):
     logistic = make_pipeline(StandardScaler(), LogisticRegression())
     ours, theirs = (m.fit(X, y).predict_proba(new) for m in (GAMClassifier(), logistic))
     assert log_loss(truth, ours) < log_loss(truth, theirs) + 0.05
+
+
+def test_classes_that_nearly_separate_are_fitted_once(monkeypatch):
+    X, y = make_classification(3000, class_sep=1.5, random_state=3)
+    fits = Mock(wraps=estimators.fit_source)
+    monkeypatch.setattr(estimators, "fit_source", fits)
+    ours, theirs = (m.fit(X[:1000], y[:1000]) for m in (GAMClassifier(), LogisticRegression()))
+    assert fits.call_count == 1
+    assert ours.score(X[1000:], y[1000:]) > theirs.score(X[1000:], y[1000:]) - 0.005
 
 
 @pytest.mark.filterwarnings("ignore:There is separation")

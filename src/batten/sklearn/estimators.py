@@ -23,8 +23,9 @@ from batten.model import GAM
 from batten.sklearn.formulas import Features, without
 from batten.sklearn.unseen import averaged_eta, unseen_factors
 
-# What `.` needs for each coefficient that no penalty holds: rows, or rows of the rarest class.
-_ROWS_EACH, _RAREST_ROWS_EACH = 4, 10
+# What `.` needs for each coefficient that no penalty holds: rows; or, in a classifier, rows of the
+# rarest class and overlap between the classes. Without overlap it takes long, and then separates.
+_ROWS_EACH, _RAREST_ROWS_EACH, _OVERLAP_EACH = 4, 10, 20
 _OPTIONS = ("method", "basis", "knots", "select", "gamma", "smoothing_params")
 
 
@@ -50,10 +51,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _fit(
-        self, X: Any, y: Any, sample_weight: Any, family: Family, targets: Array, room: float
-    ) -> GAM:
-        """`room` is the most coefficients that an automatic formula may leave unpenalised."""
+    def _room(self, features: Features) -> float:
+        """The most coefficients that an automatic formula may leave unpenalised."""
+        return len(features.weights) / _ROWS_EACH
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, family: Family, targets: Array) -> GAM:
+        """Not by `gam`, which can neither take a column out of a smooth nor put a floor under λ."""
         weights = _weights(sample_weight, len(y))
         response, y_columns = apart(y)
         weight, weight_columns = weights_apart(None if sample_weight is None else weights)
@@ -73,7 +76,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         features = Features(columns, weights[rows], targets[rows], max(targets.shape[1] - 1, 1))
         if self.formula is not None:
             return _fitted(given, source, features.constant)
-        if plain := features.plain_formula(room):
+        if plain := features.plain_formula(self._room(features)):
             with warnings.catch_warnings(action="ignore", category=BattenWarning):
                 model = _fitted(specified(plain), source)
             if model.converged and not model.solution.separated:
@@ -123,8 +126,7 @@ class GAMRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         family = resolve(self.family, self.link)
         if family.labelled:
             raise ValueError(f"The {family.name} family predicts classes. Use GAMClassifier.")
-        room = np.count_nonzero(_weights(sample_weight, len(y))) / _ROWS_EACH
-        self.model_ = self._fit(X, y, sample_weight, family, y[:, None], room)
+        self.model_ = self._fit(X, y, sample_weight, family, y[:, None])
         return self
 
     def predict(self, X: Any) -> Array:
@@ -170,8 +172,7 @@ class GAMClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         if not (family.labelled or isinstance(family, Binomial)):
             raise ValueError(f"The {family.name} family predicts numbers. Use GAMRegressor.")
         labels = pd.Categorical.from_codes(codes, [str(label) or "''" for label in classes])
-        room = totals[seen].min() / _RAREST_ROWS_EACH
-        self.model_ = self._fit(X, labels, sample_weight, family, codes[:, None] == seen, room)
+        self.model_ = self._fit(X, labels, sample_weight, family, codes[:, None] == seen)
         self.classes_, self._seen = classes, seen
         return self
 
@@ -187,6 +188,10 @@ class GAMClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _room(self, features: Features) -> float:
+        rarest = float((features.weights @ features.targets).min())
+        return min(rarest / _RAREST_ROWS_EACH, features.overlap() / _OVERLAP_EACH)
 
 
 def _weights(sample_weight: Any, rows: int) -> Array:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 from batten.common import Array
 from batten.data import Column, Labels, Numbers
@@ -53,6 +55,17 @@ class Features:
         terms = [f"s({self._standardised(name)}, {basis}, id=1)" for name in names]
         factors = [name for name in self._levels if not self._identifies(name)]
         return " + ".join(terms + [f"s({_quoted(g)}, bs='re', id=2)" for g in factors]) or "1"
+
+    def overlap(self) -> float:
+        """The deviance that straight lines leave, which is small where classes nearly separate."""
+        if not self._numeric:
+            return np.inf
+        means, sds = np.transpose([self._moments(name) for name in self._numeric])
+        X = (np.column_stack([_values(self.columns[name]) for name in self._numeric]) - means) / sds
+        classes = self.targets.argmax(axis=1)
+        lines = LogisticRegression(max_iter=1000, tol=1e-3).fit(X, classes, self.weights)
+        loss = log_loss(classes, lines.predict_proba(X), sample_weight=self.weights)
+        return float(2 * loss * self.weights.sum())
 
     def least_lambda(self) -> float:
         """About that of a normal prior with sd 3 on the slope of a standardised column."""
