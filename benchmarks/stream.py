@@ -4,7 +4,8 @@
 
 Four smooths of 20 functions take batches of 10,000 rows. R is the `Rscript` on PATH, or the one
 that the environment variable RSCRIPT names. Both programs have had a first batch before the clock
-starts. `bam.update` solves after every batch, so batten is timed both ways.
+starts. `bam.update` solves after every batch, so batten is timed that way, and with one solve at
+the end of a short run and of a long one. Times are of the CPU, summed over threads.
 """
 
 import os
@@ -19,7 +20,7 @@ import pandas as pd
 
 from batten import StreamingGAM
 
-BATCH_ROWS, BATCHES, R_BATCHES, REPEATS = 10_000, 200, 10, 3
+BATCH_ROWS, LONG_RUN, SHORT_RUN, REPEATS = 10_000, 200, 10, 3
 FORMULA = "y ~ " + " + ".join(f"s(x{j}, bs='cr', k=20)" for j in range(4))
 R_PROGRAM = """
 suppressMessages(library(mgcv))
@@ -27,8 +28,8 @@ given <- commandArgs(TRUE)
 rows <- read.csv(given[1])
 batches <- split(rows, (seq_len(nrow(rows)) - 1) %/% as.integer(given[3]))
 model <- bam(as.formula(given[2]), data = batches[[1]])
-seconds <- system.time(for (batch in batches[-1]) model <- bam.update(model, batch))[["elapsed"]]
-cat(seconds, model$sig2)
+seconds <- system.time(for (batch in batches[-1]) model <- bam.update(model, batch))
+cat(seconds[["user.self"]] + seconds[["sys.self"]], model$sig2)
 """
 
 
@@ -40,14 +41,15 @@ def batch(rng: np.random.Generator) -> pd.DataFrame:
 
 
 def time_batten(batches: list[pd.DataFrame], solve_each: bool) -> tuple[float, float]:
-    """Seconds for all batches but the first, and the scale, which should be near 1."""
+    """Seconds for all batches but the first and a prediction, and the scale, which is near 1."""
     stream = StreamingGAM(FORMULA).partial_fit(batches[0]).solve()
-    start = time.perf_counter()
+    start = time.process_time()
     for rows in batches[1:]:
         stream.partial_fit(rows)
         if solve_each or rows is batches[-1]:
             stream.solve(reestimate_smoothing=True)
-    return time.perf_counter() - start, stream.scale
+    stream.predict(batches[0][:1000])
+    return time.process_time() - start, stream.scale
 
 
 def time_mgcv(rscript: str, batches: list[pd.DataFrame]) -> tuple[float, float]:
@@ -62,13 +64,18 @@ def time_mgcv(rscript: str, batches: list[pd.DataFrame]) -> tuple[float, float]:
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    batches = [batch(rng) for _ in range(1 + BATCHES)]
+    batches = [batch(rng) for _ in range(1 + LONG_RUN)]
+    runs = {
+        "batten, long run": (LONG_RUN, False),
+        "batten, short run": (SHORT_RUN, False),
+        "batten, a solve each batch": (SHORT_RUN, True),
+    }
     results = {
-        name: (BATCHES, *min(time_batten(batches, each) for _ in range(REPEATS)))
-        for name, each in (("batten, one solve", False), ("batten, a solve each batch", True))
+        name: (count, *min(time_batten(batches[: 1 + count], each) for _ in range(REPEATS)))
+        for name, (count, each) in runs.items()
     }
     if rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript"):
-        results["bam.update"] = (R_BATCHES, *time_mgcv(rscript, batches[: 1 + R_BATCHES]))
+        results["bam.update"] = (SHORT_RUN, *time_mgcv(rscript, batches[: 1 + SHORT_RUN]))
     table = pd.DataFrame(results, index=["batches", "seconds", "scale"]).T
     table["ms a batch"] = 1000 * table["seconds"] / table["batches"]
     table["rows a second"] = (1000 * BATCH_ROWS / table["ms a batch"]).round()

@@ -106,6 +106,31 @@ def test_error_against_the_truth(real_buffer, feed, family, order, size):
     assert np.mean(abs(errors) < 1.96 * found.se) > 0.8
 
 
+@pytest.mark.parametrize("order", [np.sort, np.asarray])
+@pytest.mark.parametrize(
+    ("family", "decimals"), [("gaussian", 15), ("poisson", 15), ("gaussian", 4)]
+)
+def test_knots_follow_the_distinct_values(real_buffer, feed, family, decimals, order):
+    rng = np.random.default_rng(0)
+    x = order(rng.lognormal(size=200_000).round(decimals))
+    rows = pd.DataFrame({"x": x, "y": rng.poisson(3, len(x))})
+    stream = feed(StreamingGAM("y ~ s(x, bs='cr')", family=family), rows, 7000)
+    (sample,) = stream.model.solution.design.schema.samples.values()
+    distinct = np.unique(x)
+    errors = distinct.searchsorted(sample) / len(distinct) - np.linspace(0, 1, len(sample))
+    assert abs(errors).max() < (0.001 if decimals == 15 else 0.01)
+
+
+def test_small_batches_keep_their_levels_and_their_order(real_buffer, rows, feed):
+    formula, rows = "answer ~ z + g + s(site, bs='re')", rows[::10]
+    rows = rows.assign(g=pd.Categorical(rows["g"], list("cxba")))
+    stream = feed(StreamingGAM(formula, family="binomial"), rows, 4)
+    assert len(stream.state.memory.recent) < 40
+    model = gam(formula, rows, family="binomial")
+    assert stream.model.coefficient_names == model.coefficient_names
+    np.testing.assert_allclose(stream.coefficients, model.coefficients, atol=1e-8)
+
+
 def test_a_level_with_no_event_at_first_is_not_forgotten(feed):
     rng, n = np.random.default_rng(0), 12_000
     g = rng.choice(["common", "rare"], n)

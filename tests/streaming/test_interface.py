@@ -140,6 +140,15 @@ def test_a_refused_batch_changes_nothing(shuffled, change, message, count):
     assert stream.state is before
 
 
+def test_the_batch_that_makes_the_model_too_large_is_refused():
+    stream = StreamingGAM("y ~ g")
+    batches = [{"y": np.ones(3000), "g": [f"{i}.{j}x" for j in range(3000)]} for i in range(4)]
+    for batch in batches[:3]:
+        stream.partial_fit(batch)
+    with pytest.raises(ValueError, match="12,000 coefficients"):
+        stream.partial_fit(batches[3])
+
+
 def test_a_class_cannot_join_rows_that_are_sums(shuffled):
     stream = StreamingGAM("grade ~ x", family="multinomial").partial_fit(shuffled[:3000])
     with pytest.raises(ValueError, match="every class comes early"):
@@ -157,11 +166,30 @@ def test_a_class_cannot_join_rows_that_are_sums(shuffled):
         ("y ~ s(x)", {"decay": 1.5}, "decay"),
         ("y ~ s(x)", {"weights": np.ones(3)}, "name of a column"),
         ("s(x)", {}, "no response"),
+        ("y ~ s(x, bs='ps', k=2)", {}, "k is 2"),
+        ("y ~ s(x, sp=[1, 2])", {}, "sp= gives 2"),
+        ("y ~ s(x, bs='cr')", {"knots": {"x": [1, 1]}}, "repeated"),
+        ("y ~ te(x, z) + s(g, bs='re')", {"smoothing_params": [1, 2]}, "has 3 penalties"),
+        ("y ~ s(x, id=1) + s(z, id=1)", {"smoothing_params": [1, 2]}, "has 1 penalties"),
+        ("y ~ s(x) + s(z, by=g)", {"smoothing_params": [1]}, "at least 2 penalties"),
     ],
 )
 def test_what_cannot_be_streamed_is_refused_at_once(formula, options, message):
     with pytest.raises(ValueError, match=message):
         StreamingGAM(formula, **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "count"),
+    [
+        ("y ~ s(z, by=g)", None, 3),
+        ("y ~ s(z, g, bs='fs')", None, 3),
+        ("grade ~ s(z)", "multinomial", 2),
+    ],
+)
+def test_the_data_may_bring_the_penalties_of_given_smoothing(shuffled, formula, family, count):
+    stream = StreamingGAM(formula, family=family, smoothing_params=[2.0] * count)
+    assert stream.partial_fit(shuffled[:300]).smoothing_params.tolist() == [2.0] * count
 
 
 def test_only_the_same_model_merges():

@@ -1,16 +1,31 @@
 """What a stream refuses at once, because it could never solve with it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from batten.design import Distinct, Factor, Facts, Quantity, Survey, smooth_label
-from batten.families import Quantile
+from batten.common import Array
+from batten.design import (
+    Distinct,
+    Factor,
+    Facts,
+    Plan,
+    Quantity,
+    Survey,
+    Variables,
+    smooth_label,
+    wanted,
+)
+from batten.families import Multinomial, Quantile
 from batten.fitting import Specification
+from batten.formula import Formula, Predictor, Variable
 from batten.smooths import basis_codes, is_cyclic
 from batten.streaming.memory import Memory
-from batten.streaming.space import MOST_COLUMNS, Space, numeric_spread, unsummable
+from batten.streaming.space import Space, numeric_spread, unsummable
+
+_INVENTED_VALUES = 100
 
 
 def check_model(specification: Specification) -> None:
@@ -34,14 +49,53 @@ def check_model(specification: Specification) -> None:
                 raise ValueError(
                     f"{label} is cyclic. Give period=, or the ends of the cycle in knots=."
                 )
+    _rehearse(specification)
+
+
+def _rehearse(specification: Specification) -> None:
+    """Build the smooths on invented rows, so that a bad option shows before any real row is spent.
+
+    Those of which only the data can tell the factor from the number are left out.
+    """
+    formula, held = specification.formula, specification.smoothing.held
+    predictors = tuple(
+        Predictor(smooths=tuple(s for s in p.smooths if s.margins[0].bs not in ("fs", "sz")))
+        for p in formula.predictors
+    )
+    known = replace(formula, predictors=predictors)
+    plan = Plan.of(known, _invented(known, specification.options.knots), specification.options)
+    labels = plan.design(plan.layout.vector() + 1).penalties.labels
+    may_grow = isinstance(specification.family, Multinomial) or any(
+        own.undecided or own.smooths != plain.smooths or any(s.by for s in own.smooths)
+        for own, plain in zip(formula.predictors, predictors, strict=True)
+    )
+    if held is not None and (len(held) < len(labels) or (len(held) > len(labels) and not may_grow)):
+        raise ValueError(
+            f"smoothing_params has {len(held)} values, and the model has {'at least ' * may_grow}"
+            f"{len(labels)} penalties: {', '.join(labels) or 'none'}. Give one for each."
+        )
+
+
+def _invented(formula: Formula, knots: Mapping[str, Array]) -> Survey:
+    """Rows that any smooth can be built on: one level, or many values between the middle knots."""
+    variables: dict[Variable, Facts] = {}
+    distinct: dict[Variables, Distinct] = {}
+    for variable, want in wanted(formula).items():
+        if want != "quantity":
+            variables[variable] = Factor({"": 1})
+            continue
+        own = np.unique(knots.get(variable.text, [0.0, 1.0]))
+        lower, upper = own[len(own) // 2 - 1], own[len(own) // 2]
+        variables[variable] = Quantity(1, lower, 0, lower, upper)
+        distinct[variable,] = Distinct(np.linspace(lower, upper, _INVENTED_VALUES))
+    return Survey(_INVENTED_VALUES, 0, variables, distinct, None)
 
 
 def check_rows(specification: Specification, before: Memory, after: Memory) -> None:
     """Raise a ValueError if the rows that `after` has gained do not belong with the others."""
     old, new = before.survey, after.survey
     _check_response(specification, after)
-    has_knots = bool(specification.options.knots)
-    if _extent(old, has_knots) != _extent(new, has_knots):
+    if not old.count or _extent(specification, old) != _extent(specification, new):
         Space.roomy(specification.formula, _corners(specification, new), specification.options)
 
 
@@ -79,13 +133,18 @@ def _check_response(specification: Specification, memory: Memory) -> None:
         specification.family.prepared(replace(facts, classes=classes))
 
 
-def _extent(survey: Survey, with_ranges: bool) -> list[object]:
-    return [
-        min(len(facts.counts), MOST_COLUMNS)  # beyond that, only a random effect has passed
-        if isinstance(facts, Factor)
-        else with_ranges and (facts.lowest, facts.highest)
-        for facts in survey.variables.values()
-    ]
+def _extent(specification: Specification, survey: Survey) -> list[object]:
+    """What must change before the model's size and knots are worth checking again."""
+    smooths = specification.formula.predictors[0].smooths
+    random = [s.variables[0] for s in smooths if s.margins[0].bs == "re"]
+    extent: list[object] = []
+    for variable, facts in survey.variables.items():
+        if isinstance(facts, Factor):  # a random effect may gain a level with every batch
+            count = len(facts.counts)
+            extent.append(count.bit_length() if variable in random else count)
+        elif specification.options.knots:
+            extent.append((facts.lowest, facts.highest))
+    return extent
 
 
 def _corners(specification: Specification, survey: Survey) -> Survey:

@@ -1,15 +1,18 @@
 """All that a stream remembers of its batches: facts, recent rows, and sums over the rest."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from itertools import takewhile
+from typing import Self, cast
 
 import numpy as np
 
+from batten.data import Labels
 from batten.design import Distinct, Factor, Frame, Quantity, Schema, Survey, Variables, concatenate
 from batten.streaming.quadratic import Quadratic
 from batten.streaming.rows import FAINTEST, Rows
+from batten.streaming.samples import sampled
 
-_MOST_PARTS = 32
+_SMALL_ROWS, _MOST_SMALL_PARTS = 1_024, 32
 _RAREST = 1e-6  # the count below which a class does not fade, so that it stays a class
 
 
@@ -59,9 +62,8 @@ class Memory:
         return Rows.joined(self.recent, schema, self.decay, self.time)
 
     def distinct(self, key: Variables, recent: Frame) -> Distinct:
-        samples = [part.distinct[key] for part in self.folded]
-        halvings = max((sample.halvings for sample in samples), default=0)
-        return sum(samples, Distinct.of(recent.points(key), halvings))
+        earlier = [part.distinct[key] for part in self.folded]
+        return sampled(earlier, recent.points(key), self.survey.count)
 
     def aged(self) -> Self:
         """As it is when another batch arrives."""
@@ -84,11 +86,27 @@ class Memory:
             count=self.count + other.count,
             squares=self.squares + other.squares,
         )
-        return replace(both, recent=(both.rows(),)) if len(both.recent) > _MOST_PARTS else both
+        return both._tidied()
+
+    def _tidied(self) -> Self:
+        """With a long run of small batches as one part, since each part costs time and space."""
+        small = [*takewhile(lambda part: part.frame.size < _SMALL_ROWS, self.recent[::-1])][::-1]
+        if len(small) <= _MOST_SMALL_PARTS:
+            return self
+        variables = dict(self.survey.variables)
+        for variable, facts in variables.items():
+            if isinstance(facts, Factor):  # only the levels at hand: the stream's may be very many
+                columns = (cast(Labels, part.frame.columns[variable]) for part in small)
+                variables[variable] = Factor({k: 1 for own in columns for k in own.levels}, True)
+        schema = Schema(variables, self.survey.response, {})
+        joined = Rows.joined(small, schema, self.decay, self.time)
+        return replace(self, recent=(*self.recent[: -len(small)], joined))
 
 
 def weighed(survey: Survey, share: float) -> Survey:
     """The survey with each response counting for this share. Ranges and levels never fade."""
+    if share == 1:
+        return survey
     y = survey.response
     if isinstance(y, Quantity):
         y = replace(y, total_weight=y.total_weight * share)

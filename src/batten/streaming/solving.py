@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from batten.common import Array, Mask
-from batten.data import LocalBatches
+from batten.data import LocalBatches, serial_blas
 from batten.design import Block, Design, Frame, Plan, Survey, concatenate
 from batten.engine import Fit, OpeningSweep, Sweeps, fit_plan
 from batten.families import Family, GaussianLS, ResponseFacts
@@ -22,7 +22,6 @@ from batten.streaming.space import Space, Translation, numeric_spread
 BUFFER_ROWS = 32_768  # more than this many are folded,
 KEPT_ROWS = 8_192  # but for these, which later rows may yet show to be poorly fitted
 MOST_ROWS = 1_048_576  # while no model can be fitted, the buffer grows to this
-_SAMPLE_VALUES = 32_768
 _LINKS_WITH_UNITS = ("identity", "sqrt", "inverse", "1/mu^2")
 _LEVEL_SD, _FADED_SD = 2.0, 10.0  # of the priors, in units of the linear predictor
 _FADED_ROWS = 1e-3
@@ -34,7 +33,8 @@ def bounded(specification: Specification, memory: Memory) -> Memory:
     if not (is_full or len(memory.folded) > 1):
         return memory
     try:
-        return Problem.of(specification, memory).folded()
+        with serial_blas():
+            return Problem.of(specification, memory).folded()
     except ValueError as error:
         if memory.held <= MOST_ROWS:  # a second class, or a second value of x, may yet come
             return replace(memory, unfit=memory.held)
@@ -114,10 +114,11 @@ class Problem:
             if (former := part.quadratic.space).serves(space):
                 space = replace(space, layout=former.layout)
         family, coefficients, scale = self._centre(space)
-        sweeps = Weighted(tuple(self._parts(old, space, coefficients, not family.quadratic)))
+        sweeps = Weighted(tuple(self._parts(old, space, coefficients)))
         quadratic = Quadratic.of(sweeps, space, family, self.facts, coefficients, scale, self._null)
-        outline = None
+        outline, samples = None, dict(self.survey.distinct)
         if not family.quadratic:
+            samples = {key: self.memory.distinct(key, old.frame) for key in samples}
             if isinstance(family, GaussianLS):  # whose null deviance is at the fitted spread
                 log_sd = space.layout.rows(old.frame).eta(coefficients)[1]
                 old = replace(old, shares=old.shares * np.exp(-2 * log_sd))
@@ -125,7 +126,6 @@ class Problem:
             whole = quadratic.totals.null_deviance + self._outlined_deviance(self._outlines, family)
             missed = whole - self._outlined_deviance([outline], family)
             quadratic = replace(quadratic, totals=quadratic.totals._replace(null_deviance=missed))
-        samples = {key: own.thinned(_SAMPLE_VALUES) for key, own in self.survey.distinct.items()}
         folded = Folded(quadratic, outline, samples, self.memory.time)
         # The copy lets go of the rest of the rows.
         kept = replace(kept, frame=concatenate([kept.frame]), shares=kept.shares.copy())
@@ -146,7 +146,7 @@ class Problem:
     def _sweeps(self) -> Weighted:
         """All the rows, in the model's own columns and at their effective number."""
         space = Space.of(self.plan)
-        parts = self._parts(self.rows, space, space.intercepts(self._null), again=True)
+        parts = self._parts(self.rows, space, space.intercepts(self._null))
         return Weighted(tuple((self.memory.worth * share, part) for share, part in parts))
 
     @property
@@ -190,12 +190,10 @@ class Problem:
         coefficients = translation.forward(fit.design.to_raw(fit.coefficients))
         return fit.family, coefficients, fit.criterion_scale
 
-    def _parts(
-        self, rows: Rows, space: Space, coefficients: Array, again: bool
-    ) -> list[tuple[float, Sweeps]]:
+    def _parts(self, rows: Rows, space: Space, coefficients: Array) -> list[tuple[float, Sweeps]]:
         memory = self.memory
         parts = [(memory.share(f), f.quadratic.within(space, coefficients)) for f in memory.folded]
-        return [*parts, *rows.sweepers(space.layout, again)]
+        return [*parts, *rows.sweepers(space.layout, again=not self.family.quadratic)]
 
     def _bare(self, rows: Rows) -> Frame:
         """These rows and the folded ones, as the null model sees them."""

@@ -5,6 +5,7 @@ from batten.streaming.grids import Line
 from batten.streaming.memory import Folded, Memory
 from batten.streaming.quadratic import Quadratic
 from batten.streaming.rows import Rows
+from batten.streaming.samples import Ranks
 from batten.streaming.space import Space
 from batten.streaming.state import Choice, Settings, StreamingSnapshot, StreamState
 
@@ -16,6 +17,7 @@ storage.register(
     Memory=Memory,
     Rows=Rows,
     Folded=Folded,
+    Ranks=Ranks,
     Quadratic=Quadratic,
     Space=Space,
     Line=Line,

@@ -106,8 +106,7 @@ class StreamingGAM:
         `data` is anything that `gam` takes, of any size. Rows with a missing value are left out,
         with a warning. A batch that raises an error changes nothing.
         """
-        with serial_blas():
-            return self._become(self._state.with_batch(open_source(data)))
+        return self._become(self._state.with_batch(open_source(data)))
 
     def solve(self, *, reestimate_smoothing: bool = False) -> Self:
         """Fit the model to all batches so far, and add a snapshot to the history.
@@ -132,8 +131,7 @@ class StreamingGAM:
             raise TypeError(f"merge takes a StreamingGAM, not {type(other).__name__}.")
         if other is self:
             raise ValueError("Merging a stream with itself would count each row twice.")
-        with serial_blas():
-            return self._become(self._state.merged(other.state))
+        return self._become(self._state.merged(other.state))
 
     def reset(self) -> Self:
         """Forget the data, the solution and the history, and keep the arguments."""
