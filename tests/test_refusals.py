@@ -52,7 +52,7 @@ def with_cell(column, value):
         (["y ~ s(x)", "~ z"], DATA, {}, "has 1 linear predictor"),
         ("s(x)", DATA, {"y": np.ones(3)}, "has 3 values"),
         ("y ~ s(x)", DATA[:0], {}, "no rows"),
-        ("y ~ s(x)", DATA.assign(x=np.nan), {}, "Every row has a missing value"),
+        ("y ~ s(x)", DATA.assign(x=np.nan), {}, "'x' lacks 200 of its 200 values"),
         ("y ~ s(x) + s(z)", DATA[:3], {}, "too few"),
         ("y ~ f(id)", WIDE, {}, r"19,999 of them for f\(id\)"),
         ("y ~ s(id, k=15000)", WIDE, {}, "limit is 10,000"),

@@ -1,12 +1,14 @@
 """The main entry point."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from batten.data import open_source
 from batten.design import apart, weights_apart
 from batten.families import Family, resolve
 from batten.fitting import fit_source, progress_bar, specify
+from batten.formula import mentioned
 from batten.model import GAM
 
 
@@ -25,7 +27,7 @@ def gam(
     gamma: float = 1.0,
     smoothing_params: Any = None,
     rho: float | None = None,
-    series: str | None = None,
+    series: str | int | None = None,
     progress: bool | None = None,
 ) -> GAM:
     """Fit a generalized additive model.
@@ -65,7 +67,8 @@ def gam(
     the formula raise ``ValueError``.
     """
     (response, y_columns), (weight, weight_columns) = apart(y), weights_apart(weights)
-    source = open_source(data, y_columns | weight_columns)
+    named = chain(mentioned(formula), (n for n in (y, weights, series) if isinstance(n, str)))
+    source = open_source(data, y_columns | weight_columns).spelt_as(named)
     specification = specify(
         formula,
         source.names,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from batten import gam
 from batten.common import BattenWarning
 from batten.data import CSV, csv_file, open_source
 
@@ -159,6 +160,15 @@ def test_letter_case_matters_only_where_it_tells_columns_apart(save, read):
     assert [column.values[0] for column in chunk.columns.values()] == [1, 3]
     with pytest.raises(ValueError, match="no column 'Ab'"):
         source.read({"Ab": "any"})
+
+
+def test_a_header_in_capitals_gives_the_same_model(bikes, tmp_path):
+    frame, path = bikes[::29], tmp_path / "bikes.csv"
+    frame.rename(columns=str.upper).to_csv(path, index=False)
+    clean, model = (gam("bikers ~ s(temp) + .", data, weights="day") for data in (frame, path))
+    assert model.edf["s(temp)"] == pytest.approx(clean.edf["s(temp)"])
+    assert model.residuals(path) == pytest.approx(clean.residuals(path))
+    assert clean.predict(path) == pytest.approx(clean.predict(frame))
 
 
 def test_parquet_reads_as_its_frame(tmp_path, read):

@@ -105,6 +105,8 @@ def test_a_new_level_is_an_error_unless_its_effect_is_random():
         model.predict(DATA.assign(g="new"))
     unseen = model.predict(DATA.assign(h="new"))
     np.testing.assert_allclose(unseen, model.predict(DATA, exclude=["s(h)"]))
+    product = gam("y ~ te(x, h, bs=c('cr', 're'))", DATA)
+    np.testing.assert_allclose(product.predict(DATA.assign(h="new")), product.coefficients[0])
 
 
 @pytest.mark.parametrize("fitted", [int, float, str, "category"])

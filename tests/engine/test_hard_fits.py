@@ -116,6 +116,21 @@ def test_a_shape_that_the_data_has_changes_nothing(rng):
     np.testing.assert_allclose(held.predict(data), free.predict(data), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("others", ["x", "g * x", "te(x, z)"])
+def test_a_shaped_smooth_keeps_the_line_that_it_shares(rng, others):
+    truth = np.tanh(8 * DATA.x - 4)
+    data = DATA.assign(y=truth + rng.normal(0, 0.3, len(DATA)))
+    model = batten.gam(f"y ~ {others} + s(x, shape='increasing')", data)
+    assert (model.predict(data) - truth).std() < 0.05
+
+
+def test_smooths_with_one_id_grow_together(rng):
+    data = DATA.assign(y=np.sin(70 * DATA.x) + rng.normal(0, 0.3, len(DATA)))
+    model = batten.gam("y ~ s(z, k='auto', id=1) + s(x, k='auto', id=1)", data)
+    assert (model.predict(data) - np.sin(70 * DATA.x)).std() < 0.12
+
+
 def test_ar1_is_generalised_least_squares():
     data, rho = DATA[:200].sort_values("g"), 0.6
     model = batten.gam("y ~ x + z", data, rho=rho, series="g", weights="w")

@@ -18,9 +18,11 @@ def identified(design: Design, gram: Array, penalised: Mask) -> Design:
 
     Only unpenalised columns can be aliased. A parametric column is dropped. A smooth keeps its
     fit and its penalty, and is made orthogonal to the function that it shared: in s(x) + te(x, z)
-    the line in x belongs to s(x). `gram` is the dense part of XᵀWX.
+    the line in x belongs to s(x). A shaped smooth needs its line, so it counts as earliest.
+    `gram` is the dense part of XᵀWX.
     """
-    free = np.flatnonzero(~penalised)
+    shaped = design.constraints.any(axis=0)
+    free = np.concatenate([np.flatnonzero(~penalised & first) for first in (shaped, ~shaped)])
     sizes = np.sqrt(np.maximum(gram[free, free], 0))
     scaled = gram[np.ix_(free, free)] / np.outer(*[np.where(sizes > 0, sizes, 1)] * 2)
     root, failed = linalg.lapack.dpotrf(scaled)
@@ -36,6 +38,11 @@ def identified(design: Design, gram: Array, penalised: Mask) -> Design:
             dropped += [name for name, gone in zip(term.names, lost, strict=True) if gone]
             names = tuple(name for name, gone in zip(term.names, lost, strict=True) if not gone)
             term = replace(term, transform=term.transform[:, ~lost], names=names)
+        elif (lost & shaped[columns]).any():
+            raise ValueError(
+                f"{term.label} has a shape, and the data cannot tell its straight line from "
+                "that of another shaped smooth, or from nothing. Take its shape away."
+            )
         elif lost.any():
             own = (free >= columns.start) & (free < columns.stop)
             directions = np.zeros((term.size, lost.sum()))

@@ -56,7 +56,7 @@ class Inputs:
         if isinstance(data, np.ndarray | list | tuple | float | int) and _is_flat(data):
             flat = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
             data = flat.reshape((-1, 1) if len(columns) == 1 else (1, -1))
-        source = open_source(data, extra)
+        source = open_source(data, extra).spelt_as(self.names)
         has_names = set(self.used) <= set(source.names)
         if not (source.positional or (self.positional and not has_names)):
             return NewData(source, {})

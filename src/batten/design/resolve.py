@@ -117,6 +117,8 @@ def requests(
         if k is None and smooth.kind != "s":
             k = _MARGIN_SIZE ** len(first.variables)
         knots = _knots(first.variables, options)
+        if first.k == "auto" and knots is not None and len(knots) > 2:
+            raise ValueError(f"{label} has k='auto', so knots can give only its two ends.")
         request = Request(label, values, k, first.m, knots, first.period, first.quantile_knots)
         found.append((first.bs or "tp", request))
     return found

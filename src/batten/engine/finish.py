@@ -1,5 +1,7 @@
 """From where a search ended to a `Fit`."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from batten.common import Array
@@ -48,7 +50,12 @@ def finished(
         totals, products = sweeper.closing(
             ClosingSweep(design.layout, family, raw, null, scale, afresh)
         )
-        information = design.gram(products) if products.size else information
+        if products.size:
+            # Where a likelihood has no maximum, one more step can make its Hessian indefinite.
+            with suppress(np.linalg.LinAlgError):
+                fresh = design.gram(products)
+                fresh.inverse(profile.penalty + search.landscape.penalty.ridge)
+                information = fresh
     if not np.isfinite(totals.deviance):
         raise ValueError(
             "The fitted values overflow. Look for extreme values in the response and in any "

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from math import prod
+from math import log2, prod
+from typing import NamedTuple
 
 from batten.data import Batches
 from batten.design import MOST_COEFFICIENTS, Frame, Placed
@@ -27,6 +28,12 @@ _MOST_FUNCTIONS = 1_700  # of one curve or surface
 Place = tuple[int, int, int]
 
 
+class _Automatic(NamedTuple):
+    place: tuple[int, int]  # of the smooth that sets its k: the first with its id
+    smooth: Smooth
+    levels: list[Placed]
+
+
 def grown(formula: Formula, frames: Batches[Frame], fitted: Callable[[Formula], Fit]) -> Fit:
     """The fit whose automatic bases leave no pattern in the residuals and have room to spare."""
     sizes: dict[Place, int] = {}
@@ -45,18 +52,12 @@ def _larger(
     formula: Formula, current: Formula, fit: Fit, frames: Batches[Frame]
 ) -> Iterator[tuple[Place, int]]:
     """The margins to grow next. Curves go before surfaces, which could stand in for them."""
-    automatic = [
-        ((i, j), smooth, [p for p in fit.design.placed if _belongs(p, i, now.smooths[j])])
-        for i, (given, now) in enumerate(zip(formula.predictors, current.predictors, strict=True))
-        for j, smooth in enumerate(given.smooths)
-        if any(margin.k == "auto" for margin in smooth.margins)
-    ]
-    automatic = [entry for entry in automatic if entry[2] and entry[2][0].term.k]
+    automatic = sorted(_automatic(formula, current, fit), key=lambda a: len(a.smooth.variables))
     if not automatic:
         return
-    found = patterns(fit, frames, [placed for _, _, levels in automatic for placed in levels])[0]
+    found = patterns(fit, frames, [placed for one in automatic for placed in one.levels])[0]
     spare, grown_variables = MOST_COEFFICIENTS - fit.design.size + fit.design.layout.tail, None
-    for place, smooth, levels in sorted(automatic, key=lambda entry: len(entry[1].variables)):
+    for place, smooth, levels in automatic:
         if grown_variables not in (None, len(smooth.variables)):
             return
         size = sum(placed.term.size + placed.term.repeats for placed in levels)
@@ -64,6 +65,17 @@ def _larger(
             if size <= spare and 2 * size <= fit.count:
                 spare, size, grown_variables = spare - size, 2 * size, len(smooth.variables)
                 yield (*place, index), 2 * k
+
+
+def _automatic(formula: Formula, current: Formula, fit: Fit) -> Iterator[_Automatic]:
+    first_with_id: dict[str, tuple[int, int]] = {}
+    for i, (given, now) in enumerate(zip(formula.predictors, current.predictors, strict=True)):
+        for j, smooth in enumerate(given.smooths):
+            place = (i, j) if smooth.id is None else first_with_id.setdefault(smooth.id, (i, j))
+            if any(margin.k == "auto" for margin in smooth.margins):
+                levels = [p for p in fit.design.placed if _belongs(p, i, now.smooths[j])]
+                if levels and levels[0].term.k:
+                    yield _Automatic(place, smooth, levels)
 
 
 def _limiting(
@@ -84,8 +96,8 @@ def _limiting(
             able.append((index, k))
             if any(p.along.get(v, 1) < significant for p in own for v in margin.variables):
                 guilty.append((index, k))
-    room = (_MOST_FUNCTIONS // prod(term.k)).bit_length() - 1
-    return sorted(guilty or able, key=lambda pair: pair[1])[: max(room, 0)]
+    doublings = max(int(log2(_MOST_FUNCTIONS / prod(term.k))), 0)
+    return sorted(guilty or able, key=lambda pair: pair[1])[:doublings]
 
 
 def _belongs(placed: Placed, predictor: int, smooth: Smooth) -> bool:

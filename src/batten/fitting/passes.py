@@ -1,7 +1,8 @@
 """The passes of a fit over a source: survey it, plan the design, and hand over to the engine."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from batten.common import Array, warn
-from batten.data import Batches, Source, parallel_blas, serial_blas
+from batten.data import Batches, Chunk, Source, parallel_blas, serial_blas
 from batten.design import Frame, Plan, Schema, Survey, spread
 from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
 from batten.families import Family, ResponseFacts
@@ -24,10 +25,12 @@ _WIDE = 700  # columns, from which the work between sweeps gains from the thread
 def fit_source(specification: Specification, source: Source, after_pass: Callable[[], None]) -> Fit:
     reader = specification.reader
     with serial_blas():
-        read = source.read(reader.wants).map(reader.frame).kept()
+        chunks = source.read(reader.wants)
+        read = chunks.map(reader.frame).kept()
         survey = read.fold(partial(Survey.of, spread=spread(specification.formula)), operator.add)
         after_pass()
-        _require_rows(survey.count, survey.missing, reader.wants)
+        if not survey.count:
+            raise _no_rows(chunks, survey.missing)
         report_missing(survey.missing)
         schema = Schema.of(survey)
         frames = read.map(operator.itemgetter(0)).map(schema.recode)
@@ -38,14 +41,19 @@ def fit_source(specification: Specification, source: Source, after_pass: Callabl
     return fit
 
 
-def _require_rows(count: float, missing: int, columns: Iterable[str]) -> None:
-    if not count:
-        raise ValueError(
-            f"Every row has a missing value in one of the columns {', '.join(map(repr, columns))}. "
-            "Leave out any column that is empty."
-            if missing
-            else "There are no rows to fit: the data is empty, or every weight is 0."
-        )
+def _no_rows(chunks: Batches[Chunk], missing: int) -> ValueError:
+    if not missing:
+        return ValueError("There are no rows to fit: the data is empty, or every weight is 0.")
+    gaps, rows = chunks.fold(_gaps, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    name, count = gaps.most_common(1)[0]
+    return ValueError(
+        f"Every row has a missing value: {name!r} lacks {count:,} of its {rows:,} values. "
+        "Leave that column out, or fill it in."
+    )
+
+
+def _gaps(chunk: Chunk) -> tuple[Counter[str], int]:
+    return Counter({name: int(c.missing().sum()) for name, c in chunk.columns.items()}), chunk.size
 
 
 def report_missing(missing: int) -> None:

@@ -56,9 +56,11 @@ def specify(
     gamma: float = 1.0,
     smoothing_params: Any = None,
     rho: float | None = None,
-    series: str | None = None,
+    series: str | int | None = None,
 ) -> Specification:
     """`response` is given if the formula has no left side. The rest is as in `gam`."""
+    if isinstance(series, int) and names and 0 <= series < len(names):
+        series = names[series]
     serial = _serial(rho, series, family)
     others = [*response, weights, serial and serial.series]
     reserved = [name for v in others if v for name in v.expression.columns]
@@ -71,7 +73,7 @@ def specify(
     return Specification(parsed, family, smoothing, options, weights, serial)
 
 
-def _serial(rho: float | None, series: str | None, family: Family) -> Serial | None:
+def _serial(rho: float | None, series: str | int | None, family: Family) -> Serial | None:
     if rho is None:
         if series is not None:
             raise ValueError(
@@ -86,7 +88,7 @@ def _serial(rho: float | None, series: str | None, family: Family) -> Serial | N
             "of time or a random effect instead."
         )
     if series is not None and not isinstance(series, str | int):
-        raise ValueError("series must be the name of a column of the data.")
+        raise ValueError("series must be the name or position of a column of the data.")
     variable = None if series is None else replace(column_variable(str(series)), role="factor")
     return Serial(float(rho), variable)
 

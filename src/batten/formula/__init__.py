@@ -2,7 +2,7 @@
 
 from batten.formula.expression import Expression
 from batten.formula.objects import ParametricTerm, SmoothTerm
-from batten.formula.parser import parse
+from batten.formula.parser import mentioned, parse
 from batten.formula.terms import Formula, Margin, Parametric, Predictor, Smooth, Term, Variable
 from batten.formula.variables import column_variable
 
@@ -18,5 +18,6 @@ __all__ = [
     "Term",
     "Variable",
     "column_variable",
+    "mentioned",
     "parse",
 ]

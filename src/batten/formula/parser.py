@@ -1,13 +1,13 @@
 """From what the user wrote to a `Formula`: the sides of `~`, and one predictor for each text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from batten.formula.algebra import expand
 from batten.formula.expression import Expression
 from batten.formula.objects import TermObject, from_objects
 from batten.formula.syntax import deparse, read
 from batten.formula.terms import Formula, Variable
-from batten.formula.variables import Scope, arguments
+from batten.formula.variables import CONSTANTS, Scope, arguments
 
 MAX_LENGTH = 100_000
 MAX_PREDICTORS = 100
@@ -59,6 +59,13 @@ def parse(
     if any(term.variables == response for term in predictors[0].parametric):
         raise ValueError(f"The response {response[0].text} is on both sides of '~'. Remove one.")
     return Formula(response, predictors, formula if isinstance(formula, str) else texts)
+
+
+def mentioned(formula: object) -> Iterator[str]:
+    """The names that a formula's texts use, before there is data to check them against."""
+    items = formula if isinstance(formula, list | tuple) else [formula]
+    texts = [item for item in items if isinstance(item, str) and len(item) <= MAX_LENGTH]
+    return (name for text in texts for name in read(text).columns if name not in CONSTANTS)
 
 
 def _unlisted(tree: Expression) -> Sequence[Expression]:

@@ -65,8 +65,11 @@ class Effect:
         """The variables in which a level that the fit never saw is an error."""
         fixed: set[Variable] = set()
         for term, _, _ in self.terms:
-            variables = self._layout.blocks[term.block].variables
-            fixed |= set(variables) - set(term.variables if term.kind == "random" else ())
+            margins = term.smooth.margins if term.smooth else ()
+            random = {
+                v for margin in margins if margin.bs in ("re", "fs") for v in margin.variables
+            }
+            fixed |= set(self._layout.blocks[term.block].variables) - random
         return frozenset(fixed)
 
     def eta(self, frame: Frame, covariance: bool = False) -> tuple[Array, Array | None]:

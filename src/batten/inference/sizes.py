@@ -9,7 +9,7 @@ from batten.engine import Fit
 from batten.formula import Margin
 
 SATURATED = 0.9  # edf, as a share of the coefficients
-_ROUNDING = 1e-13  # deviance, as a share of the null deviance
+_NEGLIGIBLE = 1e-10  # deviance, as a share of the null deviance
 
 
 def basis_size(design: Design, term: Term) -> int:
@@ -29,8 +29,8 @@ def is_exhausted(design: Design, margin: Margin, k: int) -> bool:
 
 
 def is_exact(fit: Fit) -> bool:
-    """Whether the residuals are only rounding errors, which no larger basis would remove."""
-    return abs(fit.totals.deviance) <= _ROUNDING * fit.totals.null_deviance
+    """Whether the residuals are too small for any pattern in them to matter."""
+    return abs(fit.totals.deviance) <= _NEGLIGIBLE * fit.totals.null_deviance
 
 
 def is_held_back(term: Term) -> bool:
