@@ -41,7 +41,8 @@ def grid(values: Array, pieces: int, period: float | None) -> Functions:
     unit = 2 ** np.floor(np.log2(np.diff(edges)))
     even, other = (edges[1:] // step * step for step in (2 * unit, unit))
     inner = np.where(even > edges[:-1], even, other)
-    knots = np.pad(np.unique([lower, *inner, upper]), 3, "edge")
+    breaks = np.unique(np.append(inner, [lower, upper]))
+    knots = np.concatenate([[lower] * 3, breaks, [upper] * 3])
     return BSplines(knots, 3, lower, upper, cyclic=period is not None)
 
 
@@ -90,17 +91,17 @@ def nearest(host: Functions, other: Functions | float, sample: Array) -> Array:
     else:
         assert isinstance(host, Line)
         points, weights = host.centre + host.reach * np.array([-1.0, 1.0]), np.ones(2)
-    own = host.values(points)
+    roots = np.sqrt(weights)[:, None]
+    own = host.values(points) * roots
     wanted = (points - other)[:, None] if isinstance(other, float) else other.values(points)
-    weighted = own.T * weights
-    gram = weighted @ own
+    gram = own.T @ own
     # Pieces a few rounding errors wide have too few distinct points.
     gram += np.diag(np.finfo(float).eps * gram.diagonal() + np.finfo(float).tiny)
-    return np.linalg.solve(gram, weighted @ wanted)
+    return np.linalg.solve(gram, own.T @ (wanted * roots))
 
 
 def _breaks(splines: BSplines) -> Array:
-    return splines.pieces.origins[1:]
+    return np.unique(splines.knots.clip(splines.lower, splines.upper))
 
 
 def _are_same(first: BSplines, second: BSplines) -> bool:
