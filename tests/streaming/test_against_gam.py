@@ -192,3 +192,17 @@ def test_five_batches_give_the_scale(real_buffer, feed):
     stream = feed(StreamingGAM("y ~ s(x)"), rows, 200).solve()
     assert stream.scale == pytest.approx(0.04, rel=0.1)
     np.testing.assert_allclose(stream.coefficients, gam("y ~ s(x)", rows).coefficients, atol=1e-8)
+
+
+def test_a_stream_that_has_moved_far_from_its_folds_warns(recwarn):
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.random(100_000))
+    y = rng.poisson(np.exp(np.sin(6 * x)))
+    suited, unsuited = (StreamingGAM(f"y ~ {term}", family="poisson") for term in ("s(x)", "x"))
+    for rows in np.split(np.arange(len(x)), 10):
+        suited.partial_fit({"x": x[rows], "y": y[rows]})
+        unsuited.partial_fit({"x": x[rows], "y": y[rows]})
+    suited.solve()
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="moved far"):
+        unsuited.solve()

@@ -25,18 +25,18 @@ class Distinct:
     @classmethod
     def of(cls, values: Array, halvings: int = 0, most: int = MOST_VALUES) -> Self:
         if halvings:  # before the sort, which costs more
-            values = values[_hashes(values) < 2 ** (64 - halvings)]
+            values = values.compress(_hashes(values) < 2 ** (64 - halvings), axis=0)
         if values.ndim == 1:
             values = np.sort(values)
             repeated = values[1:] == values[:-1]
             if repeated.any():
-                values = values[np.append(True, ~repeated)]
+                values = values.compress(np.append(True, ~repeated))
         else:
             values, most = values[np.unique(_hashes(values), return_index=True)[1]], MOST_POINTS
         if len(values) > most:
             hashes = _hashes(values)
             halvings = 65 - int(np.partition(hashes, most)[most]).bit_length()
-            values = values[hashes < 2 ** (64 - halvings)]
+            values = values.compress(hashes < 2 ** (64 - halvings), axis=0)
         return cls(values if values.ndim == 1 else values[np.lexsort(values.T[::-1])], halvings)
 
     def __add__(self, other: Self) -> Self:

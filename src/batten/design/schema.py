@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from batten.common import Array, suggestion
-from batten.data import Column, Labels, Times, Want, level_key
+from batten.data import Column, Labels, Times, Want
 from batten.design.frame import Frame
 from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
 from batten.formula import Variable
@@ -52,17 +51,6 @@ class Schema:
         y = None if frame.y is None else self._recode(None, frame.y, frame, fixed=True)
         return replace(frame, columns=columns, y=y)
 
-    @cached_property
-    def _positions(self) -> dict[Variable | None, dict[str, int]]:
-        """For each factor, the code of each level's text and of its other spellings."""
-        everything = [*self.variables.items(), (None, self.response)]
-        return {
-            variable: {level_key(level): code for code, level in enumerate(facts.levels)}
-            | {level: code for code, level in enumerate(facts.levels)}
-            for variable, facts in everything
-            if isinstance(facts, Factor)
-        }
-
     def _recode(
         self, variable: Variable | None, column: Column, frame: Frame, fixed: bool
     ) -> Column:
@@ -72,15 +60,10 @@ class Schema:
             if isinstance(column, Times) and isinstance(facts, Quantity) and frame.size:
                 _check_zone(name, facts, column)
             return column
-        levels = facts.levels if isinstance(facts, Factor) else ()
-        if column.levels == levels:
+        factor = facts if isinstance(facts, Factor) else Factor({})
+        if column.levels == (levels := factor.levels):
             return column
-        positions = self._positions.get(variable, {})
-        lookup = [
-            positions[level] if level in positions else positions.get(level_key(level), -1)
-            for level in column.levels
-        ]
-        codes = np.array(lookup, np.int32)[column.codes]
+        codes = factor.codes(column.levels)[column.codes]
         if fixed and codes.min(initial=0) < 0:
             row = int(codes.argmin())
             level = column.levels[column.codes[row]]

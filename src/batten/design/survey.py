@@ -1,15 +1,15 @@
 """The first pass: what must be known about all rows before any basis can be built."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from batten.common import Array
-from batten.data import Column, Labels, Times, in_parallel, sort_levels
+from batten.common import Array, Indices
+from batten.data import Column, Labels, Times, in_parallel, level_key, sort_levels
 from batten.design.distinct import Distinct
 from batten.design.frame import Frame
 from batten.families import ResponseFacts
@@ -59,6 +59,25 @@ class Factor:
         used = [level for level, count in self.counts.items() if count]
         return tuple(used if self.declared else sort_levels(used))
 
+    def exceeds(self, levels: int) -> bool:
+        return len(self.counts) > levels and sum(map(bool, self.counts.values())) > levels
+
+    def codes(self, levels: Iterable[str]) -> Indices:
+        """The place of each among this factor's levels, in any spelling, or -1."""
+        exact = self._codes
+        found = [
+            exact[x] if x in exact else self._loose_codes.get(level_key(x), -1) for x in levels
+        ]
+        return np.array(found, np.int32)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int]:
+        return {level_key(level): code for code, level in enumerate(self.levels)}
+
     def __add__(self, other: Self) -> Self:
         counts = Counter(self.counts)
         counts.update(other.counts)
@@ -80,7 +99,7 @@ class Survey:
 
     def __post_init__(self) -> None:
         for variable, facts in self.variables.items():
-            if isinstance(facts, Factor) and sum(map(bool, facts.counts.values())) > MOST_LEVELS:
+            if isinstance(facts, Factor) and facts.exceeds(MOST_LEVELS):
                 raise ValueError(
                     f"{variable.text!r} has more than {MOST_LEVELS:,} levels, which is the limit. "
                     "If it identifies rows, leave it out; otherwise merge its rare levels."

@@ -56,7 +56,7 @@ class Surface:
             if self.scale_is_closed_form:
                 x = np.append(x[:-1], np.log(scale))
             elif self.criterion.estimates_scale:
-                scale = np.exp(x[-1])
+                scale = float(np.exp(x[-1]))
             jet = self.criterion.jet(profile, np.log(scale))
         except np.linalg.LinAlgError:
             return None

@@ -24,6 +24,7 @@ class Folded:
     outline: Frame | None  # a few rows that stand for them all in the null model
     distinct: dict[Variables, Distinct]  # a sample of the values that knots are placed by
     time: int
+    bias: float  # what earlier folds may have cost, in standard errors
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,17 @@ class Quadratic:
             columns=translation.backward(self.columns),
         )
 
+    def bias(self, space: Space, coefficients: Array) -> float:
+        """Roughly how many standard errors it costs to stand for the rows this far from the fit.
+
+        A move of d in each row's eta leaves out a term of d² / 2 in its score.
+        """
+        if self.family.quadratic:
+            return 0.0
+        there = Translation.of(self.space, space).forward(coefficients)
+        step = (there - self.coefficients)[: self.space.layout.size]
+        return float(step @ self.hessian.times(step) / (2 * self.scale * np.sqrt(self.rows)))
+
     def opening(self, sweep: OpeningSweep) -> Opening:
         there = self._moved(sweep.coefficients, self._shift(sweep.family, None))
         return Opening(there.sums(0), self.columns, float(there.loss[0, 0]))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from batten.common import Array, Mask
+from batten.common import Array, Mask, warn
 from batten.data import LocalBatches, serial_blas
 from batten.design import Block, Design, Frame, Plan, Survey, concatenate
 from batten.engine import Fit, OpeningSweep, Sweeps, fit_plan
@@ -25,6 +25,7 @@ MOST_ROWS = 1_048_576  # while no model can be fitted, the buffer grows to this
 _LINKS_WITH_UNITS = ("identity", "sqrt", "inverse", "1/mu^2")
 _LEVEL_SD, _FADED_SD = 2.0, 10.0  # of the priors, in units of the linear predictor
 _FADED_ROWS = 1e-3
+_MOST_BIAS = 2.0  # in standard errors
 
 
 def bounded(specification: Specification, memory: Memory) -> Memory:
@@ -126,10 +127,27 @@ class Problem:
             whole = quadratic.totals.null_deviance + self._outlined_deviance(self._outlines, family)
             missed = whole - self._outlined_deviance([outline], family)
             quadratic = replace(quadratic, totals=quadratic.totals._replace(null_deviance=missed))
-        folded = Folded(quadratic, outline, samples, self.memory.time)
+        folded = Folded(
+            quadratic, outline, samples, self.memory.time, self._bias(space, coefficients)
+        )
         # The copy lets go of the rest of the rows.
         kept = replace(kept, frame=concatenate([kept.frame]), shares=kept.shares.copy())
         return replace(self.memory, recent=(kept,), folded=(folded,), unfit=0)
+
+    def report_bias(self, fit: Fit) -> None:
+        """Under decay the fit is meant to move, and old rows fade with their errors."""
+        if self.family.quadratic or self.memory.decay < 1:
+            return
+        if self._bias(Space.of(self.plan), fit.design.to_raw(fit.coefficients)) > _MOST_BIAS:
+            warn(
+                "The fit has moved far since the stream's earlier rows were summed, so it may be "
+                "biased by several standard errors. Give the model a term for what the rows are "
+                "ordered by, or shuffle them, or fit them all with gam."
+            )
+
+    def _bias(self, space: Space, coefficients: Array) -> float:
+        folded = self.memory.folded
+        return sum(part.bias + part.quadratic.bias(space, coefficients) for part in folded)
 
     def _fit(self, held: Array | None, prior: Array | float) -> Fit:
         family, sweeps = self.family, self._sweeps

@@ -120,6 +120,7 @@ class StreamState:
         except ValueError as error:
             raise UnsolvedError(f"The stream's rows give no model so far. {error}") from None
         report_faults(fit)
+        problem.report_bias(fit)
         enough = max(_LEAST_ROWS, _ROWS_PER_COEFFICIENT * len(fit.information.dense))
         if choice is None and fit.count >= enough:
             labels = fit.design.penalties.labels
