@@ -34,6 +34,7 @@ def with_cell(column, value):
         ("y ~ s(x, kk=3)", DATA, {}, "kk"),
         ("y ~ s(x, bs='crr')", DATA, {}, "Did you mean 'cr'"),
         ("y ~ __import__('os')", DATA, {}, "__import__"),
+        ("y ~ x", DATA, {"basis": "pss"}, "Did you mean 'ps'"),
         ("y ~ s(g)", DATA, {}, "'g'"),
         ("y ~ s(x, bs='cc')", DATA, {}, "period"),
         ("y ~ s(x, period=1)", DATA, {}, "not cyclic"),

@@ -116,7 +116,10 @@ class GAM:
         `type` is "response", "link", "terms" (a data frame) or "lpmatrix". With `se`, the result
         is the named tuple `(values, se)`. `exclude` lists the labels of terms to leave out.
         """
-        return inference.predict(self._effect(exclude), self.inputs.open(new), type, bool(se))
+        index = new.index if isinstance(new, pd.DataFrame) else None
+        return inference.predict(
+            self._effect(exclude), self.inputs.open(new), type, bool(se), index
+        )
 
     def confidence_intervals(
         self, new: Any, level: float = 0.95, *, exclude: Collection[str] = ()
@@ -279,7 +282,7 @@ class GAM:
         return self.inputs.open(new).frames(effect.reader, schema, effect.fixed)
 
     def _effect(self, exclude: Collection[str]) -> Effect:
-        return self._whole.without(exclude) if exclude else self._whole
+        return self._whole.without(exclude) if exclude is not None and len(exclude) else self._whole
 
     @cached_property
     def _whole(self) -> Effect:

@@ -53,6 +53,11 @@ def test_terms_add_up_and_can_be_excluded():
         model.predict(DATA, exclude=["s(hh)"])
 
 
+def test_a_table_of_terms_lines_up_with_its_data():
+    new = DATA[::-7]
+    assert gam("y ~ s(x)", DATA).predict(new, type="terms").index.equals(new.index)
+
+
 def test_smooths_sum_to_zero():
     terms = gam("y ~ s(x) + te(z, u) + s(skewed, bs='ps')", DATA).predict(DATA, type="terms")
     np.testing.assert_allclose(terms.sum(), 0, atol=1e-9)

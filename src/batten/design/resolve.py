@@ -37,6 +37,9 @@ class SmoothOptions:
 
 def with_defaults(formula: Formula, options: SmoothOptions) -> Formula:
     """Give every margin its basis code, and check the codes and the names in `knots`."""
+    if options.basis is not None and options.basis not in basis_codes():
+        hint = suggestion(str(options.basis), basis_codes())
+        raise ValueError(f"There is no default basis {options.basis!r}. {hint}")
     predictors = tuple(
         replace(p, smooths=tuple(_smooth_with_defaults(s, options.basis) for s in p.smooths))
         for p in formula.predictors

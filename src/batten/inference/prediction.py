@@ -20,7 +20,8 @@ class Prediction(NamedTuple):
     se: Any
 
 
-def predict(effect: Effect, new: NewData, kind: str, se: bool) -> Any:
+def predict(effect: Effect, new: NewData, kind: str, se: bool, index: Any = None) -> Any:
+    """`index` labels the rows of a table of terms."""
     if kind not in _TYPES:
         raise ValueError(f"Unknown type {kind!r}. {suggestion(str(kind), _TYPES)}")
     design = effect.fit.design
@@ -35,7 +36,7 @@ def predict(effect: Effect, new: NewData, kind: str, se: bool) -> Any:
         parts = [Effect.of(effect.fit, [placed]) for placed in terms]
         both = RowWise(partial(_terms, parts, se), rows).over(frames)
         labels = [placed.term.label for placed in terms]
-        results = [pd.DataFrame(both[:, j], columns=labels) for j in range(1 + se)]
+        results = [pd.DataFrame(both[:, j], index, labels) for j in range(1 + se)]
     else:
         both = RowWise(partial(_link if kind == "link" else _response, effect, se), rows).over(
             frames
