@@ -40,14 +40,17 @@ def fit_plan(
     smoothing: Smoothing,
     constant: Array,
     earlier: Fit | None = None,
+    starts: tuple[float, ...] = (),
 ) -> Fit:
     """`constant` holds the intercepts of the null model, one for each predictor.
 
-    The search starts from an `earlier` fit of the same plan, if there is one.
+    The search starts from an `earlier` fit of the same plan, if there is one. Otherwise it starts
+    from `starts`, by default the criterion's.
     """
     opening = sweeper.opening(OpeningSweep(plan.layout, family, facts, plan.intercepts(constant)))
     design, sums = _opened(plan.design(opening.totals), opening, constant, smoothing)
-    search, solution = _search(design, sums, opening.loss, family, sweeper, smoothing), None
+    search = _search(design, sums, opening.loss, family, sweeper, smoothing, starts)
+    solution = None
     if family.quadratic:
         solution = search.quadratic()
     elif earlier is not None and earlier.design.size == design.size:
@@ -99,6 +102,7 @@ def _search(
     family: Family,
     sweeper: Sweeps,
     smoothing: Smoothing,
+    starts: tuple[float, ...],
 ) -> Search:
     held, diagonals = _held(design, smoothing), design.penalties.diagonals
     free, criterion = np.isnan(held), smoothing.criterion
@@ -111,5 +115,5 @@ def _search(
     lambda_limits = np.tile(np.log(smoothing.bounds)[:, None], int(free.sum()))
     limits = np.hstack([lambda_limits, family.bounds, scale_limits])
     opening = opening.with_parameters(np.append(family.parameters, np.zeros(scale_limits.shape[1])))
-    landscape = Landscape(penalty, criterion, opening, limits)
+    landscape = Landscape(penalty, criterion, opening, limits, starts or criterion.starts)
     return Search(landscape, Stepper(likelihood_of(design, family, sweeper, criterion), landscape))

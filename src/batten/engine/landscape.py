@@ -24,6 +24,7 @@ class Landscape:
     criterion: Criterion
     opening: Sums
     limits: Array  # (2, x): bounds that the user or the family sets
+    starts: tuple[float, ...]  # as in `Criterion.starts`
 
     def surface(self, sums: Sums) -> Surface:
         return Surface(sums, self.penalty, self.criterion)
@@ -44,7 +45,7 @@ class Landscape:
         return bounds.clip(self.limits[0], self.limits[1])
 
     def explore(self, sums: Sums, known: Point | None = None, slack: float = 0.0) -> Point:
-        """The best minimum from the criterion's starts, or one already `known`."""
+        """The best minimum from the starts, or one already `known`."""
         surface, found = self.surface(sums), [] if known is None else [known]
         bounds = self.bounds(surface)
         for rho in self._starts(sums, known):
@@ -63,8 +64,8 @@ class Landscape:
 
     def _starts(self, sums: Sums, known: Point | None) -> list[Array]:
         _, middle, highest = self._opening_balance if sums is self.opening else self._balance(sums)
-        if known is None or len(self.criterion.starts) > 1:
-            return [middle + offset for offset in self.criterion.starts]
+        if known is None or len(self.starts) > 1:
+            return [middle + offset for offset in self.starts]
         # A λ that earlier, rougher sums sent to infinity might otherwise never come back.
         lost = known.x[: len(middle)] > highest
         return [np.where(lost, middle, known.x[: len(middle)])] if lost.any() else []

@@ -44,7 +44,8 @@ def newton_step(here: Point, bounds: Array) -> Array:
     pinned = np.where(gradient > 0, here.x <= bounds[0], here.x >= bounds[1])
     free = np.flatnonzero(~pinned & (curvature > _FLAT))
     step = np.zeros(len(gradient))
-    if not free.size:
+    if free.size < 2:
+        step[free] = -gradient[free] / curvature[free]
         return step
     units = 1 / np.sqrt(curvature[free])
     scaled = hessian[free][:, free] * units * units[:, None]
