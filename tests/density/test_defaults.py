@@ -39,6 +39,41 @@ def test_a_bell_stays_at_100_bins_and_20_segments(n, rng):
         assert result.bin_width == pytest.approx(np.ptp(x) / 100)
 
 
+def test_a_bell_stays_there_when_aic_has_a_rough_minimum():
+    x = np.random.default_rng(15).normal(size=10_000)
+    assert density_estimate(x, 100, nseg=20).pspline.ED > 14
+    result = density_estimate(x)
+    assert (len(result.grid), np.ndim(result.bin_width)) == (100, 0)
+    assert result.pspline.ED < 10
+
+
+def test_regular_ripples_are_not_smoothed_away(rng):
+    for x in rng.normal(rng.integers(0, 8, (4, 2000)), 0.3):
+        assert peaks(density_estimate(x)) == 8
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_jump_to_zero_converges(rng):
+    result = density_estimate(rng.random(50_000), xl=-1, xr=2, weights=np.full(50_000, 200))
+    assert distance(result, stats.uniform()) < 0.06
+
+
+def test_given_bins_and_segments_minimise_aic_in_two_dimensions(rng):
+    x = rng.normal(rng.choice([-3, 3], (30, 2)), 0.5)
+
+    def aic(**options):
+        spline = density_estimate(x, 24, nseg=8, **options).pspline
+        return spline.deviance + 2 * spline.ED
+
+    assert aic() <= min(aic(lambda_=value) for value in np.logspace(-3, 3, 7)) + 1e-3
+
+
+@pytest.mark.parametrize("bounds", [("a", "b"), (np.inf, np.inf), (2, 1), 3])
+def test_bad_bounds_for_lambda_are_refused(bounds):
+    with pytest.raises(ValueError, match="lambda_bounds must be two positive numbers"):
+        density_estimate([1, 2, 4], lambda_bounds=bounds)
+
+
 @pytest.mark.parametrize("order", [1, 2, 3, 4])
 def test_moments_below_the_penalty_order_are_kept(order, rng):
     x = rng.gamma(5, size=1000)

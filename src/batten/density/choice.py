@@ -1,6 +1,6 @@
 """Choosing the scale and the resolution for one column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from batten.common import Array
-from batten.density.histogram import Axis, Histogram, Smoothed
+from batten.density.histogram import MODEST, Axis, Histogram, Smoothed
 from batten.density.points import Margin
 from batten.density.portrait import Portrait
 from batten.density.scale import Scale, focused
@@ -18,6 +18,7 @@ BINS, SEGMENTS = 100, 20
 _REFINEMENTS = (1, 2, 4, 8)
 _BINS_TO_A_SEGMENT = 3  # at least, or a fit would trace the rounding of the values
 _FINE = 32  # cells to a bin, for judging a fit
+_SMOOTH_START = 4.0  # in log λ, as in `Criterion.starts`
 
 # Candidates are compared by deviance plus these prices, so that the plainest wins a near tie.
 _PRICE_OF_DIMENSION = 2.5
@@ -28,8 +29,7 @@ _WITHIN_REACH = 0.3  # the cost for each point that a finer fit might still make
 
 _PEAKED = 6.0  # a normal sample's peak is 2 to 4
 _HOPELESS = 50.0  # a peak past which equal bins are not worth a try
-_BUSY = 0.6  # the share of its coefficients past which a fit may want more
-_MISFIT = 2.0  # in standard deviations of Pearson's statistic
+_MISFIT = 3.0  # in standard deviations of Pearson's statistic
 
 
 class Candidate(NamedTuple):
@@ -54,10 +54,12 @@ class Chooser:
         # No scale improves on a bin for each possible value.
         is_free = portrait and not self.nseg and upper - lower > (BINS + 1.5) * portrait.step
         peak = portrait.peak(self._domain) if portrait and is_free else 0.0
-        latest = {equal: next(equal)} if peak < _HOPELESS else {}
-        if self.portrait and (peak > _PEAKED or (peak and not latest[equal].resolved)):
-            ladders = map(self._ladder, focused(self._domain, self.portrait, peak >= _HOPELESS))
+        latest = {equal: next(equal)} if peak <= _PEAKED else {}
+        if portrait and peak and not (latest and latest[equal].resolved):
+            ladders = map(self._ladder, focused(self._domain, portrait, peak >= _HOPELESS))
             latest |= {ladder: next(ladder) for ladder in ladders}
+            if _PEAKED < peak < _HOPELESS and not _outdoes_equal_bins(latest.values(), peak):
+                latest[equal] = next(equal)
         best = min(latest.values(), key=_cost)
         while latest and not best.resolved:
             reach = best.cost + _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
@@ -78,6 +80,11 @@ class Chooser:
         if self.portrait is None:
             return np.empty((2, 0))
         return np.array([self.portrait.lowest, self.portrait.spikes])[:, self.portrait.spikes > 0]
+
+    @property
+    def is_wary(self) -> bool:
+        """Whether all is left to the defaults, which may overrule AIC."""
+        return self.bins is None and self.nseg is None and self.smoother.lambda_ is None
 
     @property
     def dispersion(self) -> float:
@@ -128,7 +135,10 @@ class Chooser:
             # With about a coefficient for each value, a close fit would swing wildly between them.
             if not is_fixed and nseg / 2 < len(fine.counts) < 1.5 * nseg:
                 nseg = 2 * len(fine.counts)
-            smoothed = coarse.smoothed(smoother, (nseg,), wary=not (self.bins or self.nseg))
+            # One search from the smooth side will do at first: what it misses shows as misfit.
+            is_first_look = self.is_wary and refinement == 1 and counts.sum() < MODEST
+            starts = (_SMOOTH_START,) if is_first_look else ()
+            smoothed = coarse.smoothed(replace(smoother, starts=starts), (nseg,), self.is_wary)
             candidate = _judged(smoothed, fine, refinement, self.dispersion)
             yield candidate
             has_room = 2 * nseg * _BINS_TO_A_SEGMENT <= (self.bins or len(fine.counts))
@@ -142,6 +152,12 @@ def _cost(candidate: Candidate) -> float:
     return candidate.cost
 
 
+def _outdoes_equal_bins(fits: Iterable[Candidate], peak: float) -> bool:
+    """Whether the best is resolved and simple, for a peak past an exponential sample's, log n."""
+    smoothed, _, resolved = min(fits, key=_cost)
+    return resolved and peak > np.log(smoothed.histogram.counts.sum()) + 1.5 * smoothed.spline.ED
+
+
 def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: float) -> Candidate:
     """By the likelihood of the points themselves, which is comparable between scales."""
     (axis,), counts, spline = fine.axes, fine.counts / dispersion, smoothed.spline
@@ -153,7 +169,7 @@ def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: fl
     cost += _PRICE_OF_FOCUS * len(axis.scale.foci)
     expected = counts.sum() * np.exp(logs)
     misfit = max(_misfit(counts, expected, k * spline.nseg[0], spline.ED) for k in (3, 12))
-    resolved = spline.ED / spline.coef.size < _BUSY and misfit < _MISFIT
+    resolved = not spline.is_busy and misfit < _MISFIT
     return Candidate(smoothed, float(cost), resolved)
 
 

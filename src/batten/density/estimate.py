@@ -1,6 +1,7 @@
 """The entry point for densities."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,9 @@ def density_estimate(
         Of the B-splines, and of the differences that are penalised. On equal bins, order d keeps
         the histogram's moments up to order d − 1: by default, its mean and variance.
     lambda_
-        The weight of the penalty. Unset, it minimises AIC within ``lambda_bounds``, with a guard
-        against wiggles that are only noise. Given, nothing adapts.
+        The weight of the penalty. Unset, it minimises AIC within ``lambda_bounds``, guarded
+        against wiggles that are only noise unless ``bins`` or ``nseg`` is given. Given, nothing
+        adapts.
     weights
         A column's name or an array. Whole numbers are counts of repeated values. Any others are
         relative, and the sample counts as (Σw)² / Σw² points.
@@ -113,7 +115,8 @@ def _surface(points: Points, choosers: list[Chooser], smoother: Smoother) -> Smo
         segments.append(nseg)
     histogram = Histogram(tuple(axes), points.counts([axis.counted for axis in axes]))
     dispersion = max(chooser.dispersion for chooser in choosers)
-    return histogram.smoothed(replace(smoother, gamma=dispersion), tuple(segments), wary=True)
+    wary = all(chooser.is_wary for chooser in choosers)
+    return histogram.smoothed(replace(smoother, gamma=dispersion), tuple(segments), wary)
 
 
 def _each(name: str, value: Any, size: int) -> list[Any]:
@@ -124,6 +127,7 @@ def _each(name: str, value: Any, size: int) -> list[Any]:
 
 
 def _lambda_range(bounds: Any) -> Range:
-    if np.shape(bounds) != (2,) or not 0 < bounds[0] <= bounds[1]:
+    is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
+    if not (is_pair and 0 < bounds[0] <= bounds[1] and bounds[0] < np.inf):
         raise ValueError(f"lambda_bounds must be two positive numbers in order, not {bounds!r}.")
     return float(bounds[0]), float(bounds[1])

@@ -1,6 +1,6 @@
 """Counts in bins that are even on some scale, and the Poisson P-spline through them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -12,10 +12,12 @@ from batten.density.scale import Scale
 from batten.density.spline import Smoother, Spline
 
 MOST_BINS = {1: 100_000, 2: 1_000}  # along each axis, in one dimension and in two
+MODEST = 5000  # points, below which the defaults distrust any rough minimum of AIC
 
+_LEAST_LAMBDA = 1e-7  # for each point
 _POINTS_PER_DIMENSION = 8
-_WIGGLY, _MODEST = 6.5, 5000  # dimensions and points, at which a second opinion is worth its time
-_CALMING = 1.7
+_WIGGLY = 6.5  # dimensions, at which a second opinion is worth its time
+_CALMING, _CALM_START = 1.7, 7.0
 _DROP = 3
 _HEADROOM = 0.7  # above the highest neighbouring centre, in logs
 
@@ -84,26 +86,37 @@ class Histogram:
         occupied = min(len(np.unique(places)) for places in self.counts.nonzero())
         smoother = replace(smoother, penalty_order=min(smoother.penalty_order, occupied))
         centres = np.meshgrid(*(axis.centres for axis in self.axes), indexing="ij")
-        exposures, ranges = self.exposures, ((0.0, 1.0),) * len(nseg)
-        rows = (
-            list(map(np.ravel, centres)),
-            self.counts.ravel() / exposures,
-            exposures,
-            ranges,
-            nseg,
-        )
-        spline = smoother.fit(*rows)
+        points, exposures = list(map(np.ravel, centres)), self.exposures
+        rates, ranges = self.counts.ravel() / exposures, ((0.0, 1.0),) * len(nseg)
 
-        # On a handful of points AIC is apt to give each its own peak. On some hundreds it often
-        # has a second minimum, barely lower than the first, whose extra wiggles are all noise.
-        if wary and smoother.lambda_ is None:
-            total, wiggles = self.counts.sum(), spline.ED - smoother.penalty_order ** len(nseg)
-            if wiggles > total / _POINTS_PER_DIMENSION:
-                spline = replace(smoother, gamma=smoother.gamma * (2.5 + 10 / total)).fit(*rows)
-            elif wiggles > _WIGGLY and total < _MODEST:
-                calmer = replace(smoother, gamma=smoother.gamma * _CALMING).fit(*rows)
-                spline = calmer if calmer.ED < spline.ED - _DROP else spline
+        def fit(smoother: Smoother) -> Spline:
+            return smoother.fit(points, rates, exposures, ranges, nseg)
+
+        spline = self._guarded(smoother, fit) if wary else fit(smoother)
         return Smoothed(self, replace(spline, covariance=spline.covariance * smoother.gamma))
+
+    def _guarded(self, smoother: Smoother, fit: Callable[[Smoother], Spline]) -> Spline:
+        """AIC's choice, but for the three ways in which it is known to go wrong."""
+        # Beside a jump to zero it lowers λ without end, and the fit never settles.
+        total = self.counts.sum()
+        lowest = float(np.clip(_LEAST_LAMBDA * total, *smoother.bounds))
+        smoother = replace(smoother, bounds=(lowest, smoother.bounds[1]))
+        spline = fit(smoother)
+        wiggles = spline.ED - smoother.penalty_order**self.counts.ndim
+
+        def dearer(factor: float) -> Spline:
+            return fit(replace(smoother, gamma=smoother.gamma * factor, starts=(_CALM_START,)))
+
+        # On a handful of points it gives each its own peak.
+        if wiggles > total / _POINTS_PER_DIMENSION:
+            return dearer(2.5 + 10 / total)
+        # It often has a second minimum, barely lower than the first, whose wiggles are noise.
+        if wiggles > _WIGGLY and (total < MODEST or spline.is_busy):
+            calmer = dearer(_CALMING)
+            drop, rise = spline.ED - calmer.ED, calmer.deviance - spline.deviance
+            if drop > _DROP and rise < 2 * smoother.gamma * _CALMING * drop:
+                return calmer
+        return spline
 
 
 @dataclass(frozen=True, eq=False)

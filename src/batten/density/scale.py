@@ -67,8 +67,8 @@ def focused(domain: Range, portrait: Portrait, heavy: bool) -> list[Scale]:
     """
     foci = _possible_foci(domain, portrait)
     centres, widths = foci.T[:, :, None]
-    places = np.arcsinh((portrait.quantiles - centres) / widths)
-    slopes = 1 / np.hypot(portrait.quantiles - centres, widths)
+    offsets = (portrait.quantiles - centres) / widths
+    places, slopes = np.arcsinh(offsets), 1 / (widths * np.sqrt(1 + offsets**2))
     ranges = np.ptp(np.arcsinh((domain - centres) / widths), axis=1)
 
     def normal_likelihood(sets: Indices) -> Array:

@@ -21,6 +21,7 @@ Range = tuple[float, float]
 
 MOST_COEFFICIENTS = 2_500
 _MOST_ORDER = 9
+_BUSY = 0.6
 _VARIABLES = column_variable("0"), column_variable("1")
 
 
@@ -41,6 +42,11 @@ class Spline:
     @property
     def nseg(self) -> tuple[int, ...]:
         return tuple(size - self.degree for size in self.coef.shape)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it uses so many of its coefficients that it may want more."""
+        return _BUSY * self.coef.size < self.ED
 
     def at(self, points: Any, derivative: int = 0) -> Array:
         """The linear predictor. A derivative is in the first variable."""
@@ -77,6 +83,7 @@ class Smoother:
     lambda_: float | None
     bounds: Range = (0.0, np.inf)
     gamma: float = 1.0
+    starts: tuple[float, ...] = ()  # of the search for λ, in place of the criterion's
 
     def __post_init__(self) -> None:
         require_whole("degree", self.degree, 0, _MOST_ORDER)
@@ -115,7 +122,8 @@ class Smoother:
         )
         with serial_blas():
             rows = observe(LocalBatches.of([frame]), plan.layout, len(y), not family.quadratic)
-            fit = fit_plan(plan, family, facts, Sweeper(*rows), smoothing, family.constant(facts))
+            sweeper, constant = Sweeper(*rows), family.constant(facts)
+            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, starts=self.starts)
             root, scale = fit.inverse.root(), fit.scale
         # B-splines sum to one, so the intercept joins each of their coefficients.
         raw = fit.design.to_raw(np.eye(fit.design.size))
