@@ -62,6 +62,7 @@ class Frame:
         if count == 1:
             yield self
             return
+        count += count % 2  # so that no core is left with the last piece alone
         step = -(-(self.size - repeated) // max(count, 1)) or 1
         for start in range(0, self.size - repeated, step):
             piece = self.between(start, start + step + repeated)

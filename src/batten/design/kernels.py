@@ -15,8 +15,9 @@ from numba.extending import intrinsic
 _INTEGER, _FLAG, _NOTHING = types.intp, types.boolean, types.void
 _FOUR, _ZEROS = types.UniTuple(types.float64, 4), (0.0, 0.0, 0.0, 0.0)
 _REGISTER, _LANES = ir.VectorType(ir.DoubleType(), 4), [ir.IntType(32)(i) for i in range(4)]
-_TILE = 128  # rows, which stay in cache while each run takes its turn
+_TILE = 256  # rows, which stay in cache while each run takes its turn
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+_inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = njit(inline="always")
 _FAST = ("contract", "reassoc")
 
 
@@ -96,6 +97,22 @@ def _fma(_: Any, left: Any, right: Any, added: Any) -> Any:
     return _FOUR(left, _FOUR, _FOUR), generate
 
 
+@_inlined
+def _add_outer(matrix: Any, at: int, stride: int, left: Any, right: Any) -> None:
+    """Add an outer product to the 4 × 4 block at this position."""
+    for j in range(4):
+        _store(matrix, at + j * stride, _fma(left[j], right, _load(matrix, at + j * stride)))
+
+
+@_inlined
+def _block_product(matrix: Any, at: int, stride: int, left: Any) -> Any:
+    """`left` times the 4 × 4 block at this position."""
+    four = _ZEROS
+    for j in range(4):
+        four = _fma(left[j], _load(matrix, at + j * stride), four)
+    return four
+
+
 @_kernel(
     *(_given(1), _given(1), _given(1), _given(1, types.intp), _given(3)),
     *(_written(1, types.int32), _written(2)),
@@ -166,21 +183,20 @@ def add_products(
         rows = range(types.uintp(tile), types.uintp(min(tile + _TILE, n)))
         for a in range(full):
             for i in rows:
-                x = _fma(weights[i], _load(values, 4 * (a * n + types.intp(i))), _ZEROS)
-                for b in range(a + 1 if same else len(other_starts)):
+                own, start = _load(values, 4 * (a * n + types.intp(i))), starts[a, i]
+                x, row = _fma(weights[i], own, _ZEROS), start * stride
+                for b in range(a if same else len(other_starts)):
                     z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    if same and b == a:
-                        z = _fma(0.5, z, _ZEROS)
-                    at = starts[a, i] * stride + other_starts[b, i]
-                    for factor in x:
-                        _store(total, at, _fma(factor, z, _load(total, at)))
-                        at += stride
+                    _add_outer(total, row + other_starts[b, i], stride, x, z)
+                if same:
+                    _add_outer(total, row + start, stride, x, _fma(0.5, own, _ZEROS))
         for i in rows:
             for a in range(full, runs):
                 start, factor = types.uintp(starts[a, i]), weights[i] * values[a, i, 0]
+                row = starts[a, i] * stride
                 for b in range(a if same else len(other_starts)):
                     z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    at = starts[a, i] * stride + other_starts[b, i]
+                    at = row + other_starts[b, i]
                     _store(total, at, _fma(factor, z, _load(total, at)))
                 if same:
                     total[start, min(start, types.uintp(stride - 1))] += (
@@ -207,15 +223,14 @@ def quadratic(
         rows = range(types.uintp(tile), types.uintp(min(tile + _TILE, n)))
         for a in range(full):
             for i in rows:
-                x, four = _load(values, 4 * (a * n + types.intp(i))), _ZEROS
-                for b in range(a + 1 if same else len(other_starts)):
-                    at, part = starts[a, i] * stride + other_starts[b, i], _ZEROS
-                    for factor in x:
-                        part = _fma(factor, _load(matrix, at), part)
-                        at += stride
-                    if same and b == a:
-                        part = _fma(0.5, part, _ZEROS)
-                    four = _fma(part, _load(other_values, 4 * (b * n + types.intp(i))), four)
+                x, start = _load(values, 4 * (a * n + types.intp(i))), starts[a, i]
+                row, four = start * stride, _ZEROS
+                if same:
+                    half = _fma(0.5, x, _ZEROS)
+                    four = _fma(_block_product(matrix, row + start, stride, x), half, four)
+                for b in range(a if same else len(other_starts)):
+                    z = _load(other_values, 4 * (b * n + types.intp(i)))
+                    four = _fma(_block_product(matrix, row + other_starts[b, i], stride, x), z, four)
                 result[i] += (four[0] + four[2]) + (four[1] + four[3])
         for a in range(full, runs):
             for i in rows:

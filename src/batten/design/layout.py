@@ -20,7 +20,7 @@ from batten.smooths import BSplines, Functions
 
 RUN = 4
 SMALL_ROWS = 2_000
-_PIECE_ROWS = 16_000
+_PIECE_ROWS = 30_000
 _MOST_PIECE_BYTES = 64 * 2**20
 _SMALL_WORK = 5e8  # rows × columns², about 20 ms of BLAS
 _PAIR_COST = 80  # a pair of runs costs as much as this many entries of a dense product
