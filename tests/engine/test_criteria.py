@@ -31,7 +31,7 @@ def exact(search, here, x):
     search.stepper.sweeps = 0
     for _ in range(8):
         target = search.landscape.surface(here.profile.sums).at(x)
-        here, _ = search.stepper.advance(here, target, expected=False, drift=True)
+        here = search.stepper.advance(here, target, expected=False, drift=True)
     return here
 
 

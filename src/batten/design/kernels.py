@@ -230,7 +230,9 @@ def quadratic(
                     four = _fma(_block_product(matrix, row + start, stride, x), half, four)
                 for b in range(a if same else len(other_starts)):
                     z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    four = _fma(_block_product(matrix, row + other_starts[b, i], stride, x), z, four)
+                    four = _fma(
+                        _block_product(matrix, row + other_starts[b, i], stride, x), z, four
+                    )
                 result[i] += (four[0] + four[2]) + (four[1] + four[3])
         for a in range(full, runs):
             for i in rows:

@@ -7,7 +7,6 @@ surface lacks from successive exact gradients.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +16,14 @@ from batten.engine import jets
 from batten.engine.landscape import Landscape
 from batten.engine.newton import minimise, newton_step
 from batten.engine.stepper import OutOfSweepsError, Stepper, length
-from batten.engine.surface import Point, Surface
+from batten.engine.surface import Point
 
 # Moves are in squared standard errors, or twice the criterion's gain, which is the same.
 _CONVERGED = 1e-5
 _ROUGH = 1e-3  # the share of its gain that a search between sweeps may leave to the next
 _QUICK_SWEEPS = 30
 _SCORING_SWEEPS = 8
-_SECANT_REACH = 0.5  # after a longer step in ψ, the surprise is not about curvature
+_SLOWEST_SHRINKING = 0.2  # of the squared steps in β, before the search turns careful
 _SHORTEST_STEP, _FIRST_STEP, _LONGEST_STEP = 1e-4, 2.0, 5.0
 
 
@@ -58,77 +57,71 @@ class Search:
         return None if here is None else self._quickly(here, near=True)
 
     def _quickly(self, here: Point, near: bool) -> Solution:
-        landscape, exact, previous = self.landscape, False, np.inf
-        nearby = 1 + landscape.opening.count / 100
+        """One sweep for each step, for as long as the steps shrink fast."""
+        landscape, stepper = self.landscape, self.stepper
+        nearby, last_step = 1 + landscape.opening.count / 100, np.inf
         try:
-            while self.stepper.sweeps < _QUICK_SWEEPS:
+            while stepper.sweeps < _QUICK_SWEEPS:
                 surface = landscape.surface(here.profile.sums)
-                if exact and length(here, here) > nearby:  # the drift holds only close to β̂
-                    here, exact = self.stepper.advance(here, here, expected=False, drift=True)
+                is_exact = surface.sums.is_exact
+                if is_exact and length(here, here) > nearby:  # the drift holds only close to β̂
+                    here = stepper.advance(here, here, expected=False, drift=True)
                     continue
                 best = minimise(surface.at, here, landscape.bounds(surface, here), _ROUGH)
-                move = _move(here, best)
-                if exact and move < _CONVERGED:
+                step = length(here, best)
+                move = step + 2 * max(here.value - best.value - here.noise, 0)
+                if is_exact and move < _CONVERGED:
                     return Solution(best, True)
-                if exact and move > previous / 2 and len(here.x):
-                    break
-                previous = move if exact else np.inf
+                if is_exact and len(here.x):
+                    if step > max(_SLOWEST_SHRINKING * last_step, _CONVERGED):
+                        break
+                    last_step = step
                 if not near and move < nearby:
                     best, near = landscape.explore(surface.sums, best, _ROUGH), True
                 # Fisher scoring is steadier far away, and the drift matters only near the end.
-                scoring = not near and self.stepper.sweeps < _SCORING_SWEEPS
-                here, exact = self.stepper.advance(here, best, expected=scoring, drift=near)
-            return self._carefully(here)
+                scoring = not near and stepper.sweeps < _SCORING_SWEEPS
+                here = stepper.advance(here, best, expected=scoring, drift=near)
+            here = stepper.settle(here, here)
         except OutOfSweepsError:
             return Solution(here, False)
+        return self._carefully(here)
 
     def _carefully(self, here: Point) -> Solution:
-        here, radius = self.stepper.settle(here, here), _FIRST_STEP
-        missing: Array = np.zeros((len(here.x),) * 2)
-        try:
-            while radius > _SHORTEST_STEP:
-                surface = self.landscape.surface(here.profile.sums)
-                bounds = self.landscape.bounds(surface, here)
-                if -newton_step(here, bounds) @ here.gradient < _CONVERGED:
-                    break
-                nearby = np.array([here.x - radius, here.x + radius]).clip(bounds[0], bounds[1])
-                target = minimise(partial(_corrected, surface, here, missing), here, nearby, _ROUGH)
-                there = self.stepper.settle(here, target)
-                step, surprise = there.x - here.x, there.gradient - target.gradient
-                reach = float(abs(step).max())
-                if reach < _SHORTEST_STEP and missing.any():
-                    missing = np.zeros_like(missing)
-                    continue
-                missing = missing + _secant(step, surprise, abs(here.jet.diagonal()[1:]))
-                if abs(there.parameters - here.parameters).max(initial=0) > _SECANT_REACH:
-                    missing = np.zeros_like(missing)
-                if there.value < here.value + here.noise and reach > 0:
-                    here, radius = there, min(max(radius, 2 * reach), _LONGEST_STEP)
-                else:
-                    radius = reach / 3
-        except OutOfSweepsError:
-            return Solution(here, False)
+        """Quasi-Newton steps on the true criterion, within a trust region."""
+        other, radius = None, _FIRST_STEP
+        while radius > _SHORTEST_STEP:
+            surface = self.landscape.surface(here.profile.sums)
+            bounds = self.landscape.bounds(surface, here)
+            step = newton_step(here, bounds)
+            if -step @ here.gradient < _CONVERGED:
+                break
+            if other is not None:
+                step = newton_step(_with_curvature(here, other), bounds)
+            step *= min(1, radius / abs(step).max())
+            reach = float(abs(step).max())
+            if (target := surface.at((here.x + step).clip(bounds[0], bounds[1]))) is None:
+                radius = reach / 3
+                continue
+            try:
+                other = self.stepper.settle(here, target)
+            except OutOfSweepsError:
+                return Solution(here, False)
+            if other.value < here.value + here.noise:
+                here, other, radius = other, here, min(max(radius, 2 * reach), _LONGEST_STEP)
+            else:
+                radius = reach / 2
         # If no step, however short, lowers the criterion, this is a corner, such as shapes make.
         return Solution(here, True)
 
 
-def _move(here: Point, there: Point) -> float:
-    return length(here, there) + 2 * max(here.value - there.value - here.noise, 0)
+def _with_curvature(here: Point, other: Point) -> Point:
+    """With the least change to its Hessian that explains the gradient at the other point.
 
-
-def _corrected(surface: Surface, centre: Point, missing: Array, x: Array) -> Point | None:
-    if (point := surface.at(x)) is None:
-        return None
-    extra = jets.moved(jets.jet(0, np.zeros(len(x)), missing), point.x - centre.x)
-    return replace(point, jet=point.jet + extra)
-
-
-def _secant(step: Array, surprise: Array, curvature: Array) -> Array:
-    """The least symmetric change to a Hessian that explains a surprise in the gradient.
-
-    This is Powell's update in the metric of `curvature`, which leaves flat directions flat.
+    This is Powell's symmetric update in the metric of the curvature, so flat directions stay flat.
     """
-    pull = curvature * step
+    step, hessian = other.x - here.x, here.jet[1:, 1:]
+    pull = abs(hessian.diagonal()) * step
     size = max(float(pull @ step), 1e-300)
-    change = np.outer(surprise - (surprise @ step) / (2 * size) * pull, pull / size)
-    return change + change.T
+    surprise = other.gradient - here.gradient - hessian @ step
+    half = np.outer(surprise - (surprise @ step) / (2 * size) * pull, pull / size)
+    return replace(here, jet=jets.jet(here.value, here.gradient, hessian + half + half.T))

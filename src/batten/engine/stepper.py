@@ -1,6 +1,6 @@
 """Moving β and ψ by sweeps, each step guarded by the true likelihood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,9 @@ from batten.engine.surface import Point
 
 _MOST_SWEEPS = 400
 _TRUSTED = 1e-3  # a step this short needs no guard, and a guard would see only rounding
+_SETTLED = 0.02  # of a squared step
+# The quadratic promises some descent. These are multiples of it that the truth may take back.
+_MOST_ERROR, _WILD_ERROR = 0.98, 10.0
 
 
 class Likelihood(Protocol):
@@ -64,12 +67,10 @@ class Stepper:
         sums = self._sweep(coefficients, parameters, False, None)
         return self.landscape.surface(sums).at(np.append(rho, parameters))
 
-    def advance(
-        self, here: Point, target: Point, expected: bool, drift: bool
-    ) -> tuple[Point, bool]:
+    def advance(self, here: Point, target: Point, expected: bool, drift: bool) -> Point:
         """Sweep at the target, or as near it as the quadratic holds.
 
-        Also says whether the new surface is exact, which takes the observed Hessian and the drift.
+        The new sums are exact if they have the observed Hessian and the drift.
         """
         old, rho = here.profile.sums, target.x[: len(target.profile.parts)]
         step = target.profile.coefficients - old.coefficients
@@ -82,23 +83,29 @@ class Stepper:
         while True:
             beta, psi = old.coefficients + share * step, old.parameters + share * shift
             sums = self._sweep(beta, psi, expected, None if expected else sensitivity)
-            # The quadratic promised this much descent. The truth may take back nearly all of it.
+            sums = replace(sums, is_exact=drift and not expected)
             promised = share * (1 - share / 2) * size + share**2 / 2 * max(-bend, 0)
             error = _error(old, sums, target.scale)
-            if not (error < 0.98 * promised + here.noise or max(error, promised) < _TRUSTED):
-                share /= 2 if error < 10 * promised else 5
+            if not (error < _MOST_ERROR * promised + here.noise or max(error, promised) < _TRUSTED):
+                share /= 2 if error < _WILD_ERROR * promised else 5
             elif (point := self.landscape.surface(sums).at(np.append(rho, psi))) is not None:
-                return point, drift and not expected
+                return point
             else:  # the observed Hessian need not be positive definite away from the optimum
                 expected, share = True, share / 2 if expected else share
 
     def settle(self, here: Point, target: Point) -> Point:
-        """The criterion and its gradient at the target's x, with β fitted there."""
-        x, tolerance = target.x, _TRUSTED + length(here, target) / 50 * (target is not here)
+        """The criterion and its gradient at the target's x, with β fitted there.
+
+        The drift rests on the sweep before, so that one must already be close. After a long step
+        in x, less close will do.
+        """
+        x, tolerance = target.x, _TRUSTED
+        if target is not here:
+            tolerance += _SETTLED * length(here, target)
         while True:
-            close = np.array_equal(here.x, x) and length(here, target) < tolerance
-            here, exact = self.advance(here, target, expected=False, drift=close)
-            if exact and length(here, here) < tolerance / 1000:
+            is_close = np.array_equal(here.x, x) and length(here, target) < tolerance
+            here = self.advance(here, target, expected=False, drift=is_close)
+            if here.profile.sums.is_exact and length(here, here) < _TRUSTED * tolerance:
                 return here
             surface = self.landscape.surface(here.profile.sums)
             target = here if np.array_equal(here.x, x) else surface.at(x) or here

@@ -45,6 +45,7 @@ class Sums:
     hessian: Bordered
     drift: Array | None
     parameter_drift: Array
+    is_exact: bool = False  # whether they give the criterion's true gradient
     fisher: Bordered | None = None  # where the criterion's trace uses other weights than `hessian`
 
     @classmethod

@@ -86,6 +86,15 @@ class BSplines:
             local = local * offsets + term
         return starts[piece], local.T
 
+    def gram(self, ascending: Array) -> Array:
+        """BᵀB, for B = values(ascending), without building B."""
+        starts, local = self.local(ascending)
+        firsts = np.flatnonzero(np.diff(starts, prepend=-1))
+        blocks = np.add.reduceat(local.T[:, None] * local.T, firsts, axis=2)
+        places, padded = starts[firsts] + np.arange(len(blocks))[:, None], self.size + len(blocks)
+        gram = np.bincount((places[:, None] * padded + places).ravel(), blocks.ravel(), padded**2)
+        return gram.reshape(padded, padded)[: self.size, : self.size].astype(float)
+
     def values(self, x: Array, derivative: int = 0) -> Array:
         starts, local = self.local(x, derivative)
         width = local.shape[1]

@@ -32,7 +32,7 @@ class _Interpolation(NamedTuple):
     splines: BSplines
     coordinates: Array
     root: Array  # of the penalty
-    rows: Array  # the B-splines at the values: N is rows @ coordinates
+    gram: Array  # NᵀN
 
 
 def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
@@ -50,8 +50,7 @@ def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
         space = _interpolation(knots, values, order)
         wiggles = np.eye(len(knots), len(knots) - order, -(order // 2))
     at_knots = np.hstack([wiggles, monomials(knots[:, None] - values.mean(), order)])
-    columns = space.rows @ (space.coordinates @ at_knots)
-    at_knots /= np.sqrt(np.einsum("nk,nk->k", columns, columns) / len(values))
+    at_knots /= np.sqrt(np.vecdot(at_knots, space.gram @ at_knots, axis=0) / len(values))
     rank = wiggles.shape[1]
     contrasts = np.zeros((rank, rank + order))
     contrasts[:, :rank] = np.linalg.qr(space.root @ at_knots[:, :rank], mode="r")
@@ -63,9 +62,7 @@ def _eigenfunctions(space: _Interpolation, mean: float, k: int, order: int) -> A
     if len(space.knots) < k:
         raise np.linalg.LinAlgError
     points = ((space.knots - mean) / (space.knots[-1] - space.knots[0]))[:, None]
-    factor = np.linalg.cholesky(
-        space.coordinates.T @ (space.rows.T @ space.rows) @ space.coordinates
-    )
+    factor = np.linalg.cholesky(space.gram)
     eigenvalues, vectors = np.linalg.eigh(factor.T @ radial(points, points, order) @ factor)
     kept = leading(eigenvalues, k)
     eigenvalues, vectors = eigenvalues[kept], vectors[:, kept]
@@ -101,4 +98,5 @@ def _interpolation(knots: Array, values: Array, order: int) -> _Interpolation:
         coordinates = make_interp_spline(unit, identity, degree, bc_type=(flat, flat)).c
         splines = BSplines(np.pad(knots, degree, "edge"), degree, float(knots[0]), float(knots[-1]))
         root = derivative_root(splines, order) @ coordinates
-    return _Interpolation(knots, splines, coordinates, root, splines.values(values))
+    gram = coordinates.T @ splines.gram(values) @ coordinates
+    return _Interpolation(knots, splines, coordinates, root, gram)
