@@ -11,6 +11,7 @@ from batten.engine import jets
 from batten.engine.profile import Profile
 from batten.families import Family
 
+_EPSILON = float(np.finfo(float).eps)
 _SPELLINGS = {"REML": "REML", "fREML": "REML", "ML": "ML", "GCV": "GCV", "GCV.Cp": "GCV"}
 _SPELLINGS |= {"AIC": "AIC", "UBRE": "AIC"}
 
@@ -93,11 +94,7 @@ class Marginal(Criterion):
         return value
 
     def _integrated(self, profile: Profile) -> int:
-        return (
-            len(profile.penalty) - int(np.count_nonzero(profile.penalty))
-            if self.name == "REML"
-            else 0
-        )
+        return int(np.count_nonzero(profile.penalty == 0)) if self.name == "REML" else 0
 
     def _inverse(self, profile: Profile) -> Inverse:
         if self.name == "REML":
@@ -182,4 +179,4 @@ def _fisher_inverse(profile: Profile) -> Inverse:
 
 def _positive(loss: float, profile: Profile) -> float:
     """A perfect fit leaves a loss that is all rounding, and perhaps below zero."""
-    return float(max(loss, np.finfo(float).eps * profile.sums.loss[0, 0], 1e-200))
+    return float(max(loss, _EPSILON * profile.sums.loss[0, 0], 1e-200))

@@ -22,7 +22,7 @@ def jet(value: float | Array, gradient: Array, hessian: Array) -> Array:
 
 def moved(function: Array, step: Array) -> Array:
     """The jet of the same quadratic, a step away."""
-    if not step.size:
+    if not function[1:].any():
         return function
     slope, hessian = function[0, 1:], function[1:, 1:]
     change = hessian @ step

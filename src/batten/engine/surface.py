@@ -1,6 +1,7 @@
 """The criterion as one sweep's sums describe it. Searching it touches no row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Surface:
     penalty: Penalty
     criterion: Criterion
 
-    @property
+    @cached_property
     def scale_is_closed_form(self) -> bool:
         return self.criterion.estimates_scale and not self.sums.normaliser[-1].any()
 
@@ -54,7 +55,7 @@ class Surface:
             profile = Profile.of(self.sums, self.penalty, x)
             scale = self.criterion.scale(profile)
             if self.scale_is_closed_form:
-                x = np.append(x[:-1], np.log(scale))
+                x = np.concatenate([x[:-1], [np.log(scale)]])
             elif self.criterion.estimates_scale:
                 scale = float(np.exp(x[-1]))
             jet = self.criterion.jet(profile, np.log(scale))

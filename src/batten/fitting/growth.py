@@ -105,6 +105,9 @@ def _belongs(placed: Placed, predictor: int, smooth: Smooth) -> bool:
 
 
 def _resized(formula: Formula, sizes: dict[Place, int]) -> Formula:
+    if not sizes:
+        return formula
+
     def resized(i: int, j: int, smooth: Smooth) -> Smooth:
         own = (replace(m, k=sizes.get((i, j, n), m.k)) for n, m in enumerate(smooth.margins))
         return replace(smooth, margins=tuple(own))

@@ -14,6 +14,9 @@ class Variable:
     expression: Expression  # with any `factor`, `f` or `l` around it taken off
     role: Literal["any", "factor", "line"] = "any"
 
+    def __hash__(self) -> int:
+        return hash(self.text)  # far quicker than walking the expression
+
 
 @dataclass(frozen=True)
 class Parametric:

@@ -20,7 +20,7 @@ from batten.smooths.penalties import derivative_root, sum_of_squares
 from batten.smooths.radial import MAX_CENTRES, leading, monomials, orthogonal_mixtures, radial
 
 _KNOTS_PER_FUNCTION = 4
-_MIN_KNOTS = 48
+_MIN_KNOTS = 40
 _CLOSEST_KNOTS = 1e-6
 _LEAST_EIGENVALUE = 1e-15  # as a share of the largest; below it, eigenvectors are rounding error
 
