@@ -44,6 +44,10 @@ class Criterion(ABC):
     def sensitivity(self, profile: Profile) -> Bordered:
         """A, such that a change in XᵀWX moves the criterion's trace by tr(A · change)."""
 
+    def pulls(self, profile: Profile) -> Array | None:
+        """b, if the gradient in each log λ is a − b, with log(a / b) about linear in log λ."""
+        return None
+
     @abstractmethod
     def score(self, value: float, count: float) -> float:
         """The value as mgcv reports it."""
@@ -89,6 +93,11 @@ class Marginal(Criterion):
     def sensitivity(self, profile: Profile) -> Bordered:
         entries = self._inverse(profile).entries.scaled(0.5)
         return entries if self.name == "REML" else entries.masked(profile.penalty > 0)
+
+    def pulls(self, profile: Profile) -> Array:
+        """Half the degrees of freedom that each penalty leaves (Wood and Fasiolo, 2017)."""
+        prior = 1 / np.where(profile.penalty > 0, profile.penalty, 1)
+        return profile.parts @ (prior - profile.inverse.entries.diagonal()) / 2
 
     def score(self, value: float, count: float) -> float:
         return value

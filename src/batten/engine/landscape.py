@@ -52,7 +52,7 @@ class Landscape:
             for smoother in range(0, 60, 3):
                 x = np.append(rho + smoother, sums.parameters).clip(bounds[0], bounds[1])
                 if (start := surface.at(x)) is not None:
-                    found.append(minimise(surface.at, start, bounds, slack))
+                    found.append(minimise(surface, start, bounds, slack))
                     break
         if not found:
             raise ValueError(

@@ -67,7 +67,7 @@ class Search:
                 if is_exact and length(here, here) > nearby:  # the drift holds only close to β̂
                     here = stepper.advance(here, here, expected=False, drift=True)
                     continue
-                best = minimise(surface.at, here, landscape.bounds(surface, here), _ROUGH)
+                best = minimise(surface, here, landscape.bounds(surface, here), _ROUGH)
                 step = length(here, best)
                 move = step + 2 * max(here.value - best.value - here.noise, 0)
                 if is_exact and move < _CONVERGED:
