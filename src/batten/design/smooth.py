@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from math import prod
 
 import numpy as np
@@ -52,15 +52,14 @@ class SmoothPlan:
     @property
     def size(self) -> int:
         """The number of coefficients, before constraints."""
-        by_levels = len(self._by_levels)
-        return by_levels * prod(self._level_counts) * prod(basis.size for basis in self.bases)
+        return prod(basis.size for basis in self.bases) * self._copies
 
     def narrowed(self) -> "SmoothPlan":
         """Without B-splines, where they would make the sums far larger than the model.
 
         A thin plate has some fifty, whatever its k, and products and levels multiply them.
         """
-        raw = self.blocks()[0].size
+        raw = prod(basis.functions.size for basis in self.bases) * self._copies
         if raw < max(_MANY_COLUMNS, 2 * self.size) or self.smooth.shape:
             return self
         return replace(self, bases=tuple(map(combined, self.bases)))
@@ -81,6 +80,8 @@ class SmoothPlan:
             penalties = penalties[:0]
         elif self.select and unpenalised.any():
             penalties = np.vstack([penalties, unpenalised])
+        if repeats > 1:
+            penalties = np.tile(penalties, repeats)
         for level in self._by_levels:
             yield Term(
                 smooth_label(self.smooth, self.predictor, self.schema, level),
@@ -93,13 +94,17 @@ class SmoothPlan:
                 variables=self.smooth.variables,
                 smooth=self.smooth,
                 level=level,
-                penalties=np.tile(penalties, repeats),
+                penalties=penalties,
                 held=self._held(len(penalties)),
                 k=tuple(
                     basis.size + (margin.bs == "cc")  # whose two end knots share a function
                     for margin, basis in zip(self._curved, self.bases, strict=True)
                 ),
             )
+
+    @cached_property
+    def _copies(self) -> int:
+        return len(self._by_levels) * prod(self._level_counts)
 
     @property
     def _code(self) -> str | None:
