@@ -1,7 +1,7 @@
 """The only compiled code: serial loops over compact rows.
 
-A row is a few runs. A run is a start and the four values from there on, so `starts` is (runs, n)
-and `values` is (runs, n, 4). The first `full` runs use all four values and the rest only one.
+A row is a few runs and a few singles. A run is a start and the four values from there on, so its
+arrays are (runs, n) and (runs, n, 4). A single is one column and one value, both (singles, n).
 Every vector and matrix is padded so that a run may reach past the last real entry.
 """
 
@@ -29,7 +29,7 @@ def _written(dimensions: int, kind: Any = types.float64) -> Any:
     return types.Array(kind, dimensions, "C")
 
 
-_RUNS = _given(2, types.int32), _given(3)
+_ROWS = _given(2, types.int32), _given(3), _given(2, types.int32), _given(2)
 
 
 def _kernel(*arguments: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -98,6 +98,11 @@ def _fma(_: Any, left: Any, right: Any, added: Any) -> Any:
 
 
 @_inlined
+def _total(four: Any) -> Any:
+    return (four[0] + four[2]) + (four[1] + four[3])
+
+
+@_inlined
 def _add_outer(matrix: Any, at: int, stride: int, left: Any, right: Any) -> None:
     """Add an outer product to the 4 × 4 block at this position."""
     for j in range(4):
@@ -139,108 +144,95 @@ def splines(
         _store(values, 4 * i, four)
 
 
-@_kernel(*_RUNS, _given(1), _written(1))
-def times(starts: Any, values: Any, vector: Any, result: Any) -> None:
+@_kernel(*_ROWS, _given(1), _written(1))
+def times(starts: Any, fours: Any, columns: Any, ones: Any, vector: Any, result: Any) -> None:
     """result = X @ vector"""
-    runs, n = starts.shape
+    n = len(result)
     result[:] = 0
-    for a in range(runs):
+    for a in range(len(starts)):
         for i in range(n):
-            four = _fma(_load(vector, starts[a, i]), _load(values, 4 * (a * n + i)), _ZEROS)
-            result[i] += (four[0] + four[2]) + (four[1] + four[3])
+            run = _load(fours, 4 * (a * n + i))
+            result[i] += _total(_fma(_load(vector, starts[a, i]), run, _ZEROS))
+    for a in range(len(columns)):
+        for i in range(n):
+            result[i] += vector[types.uintp(columns[a, i])] * ones[a, i]
 
 
-@_kernel(*_RUNS, _INTEGER, _given(1), _written(1))
-def add_transposed(starts: Any, values: Any, full: int, vector: Any, total: Any) -> None:
-    """total += Xᵀ @ vector"""
-    runs, n = starts.shape
-    for i in range(n):
-        for a in range(full):
-            at = starts[a, i]
-            _store(total, at, _fma(vector[i], _load(values, 4 * (a * n + i)), _load(total, at)))
-        for a in range(full, runs):
-            total[types.uintp(starts[a, i])] += vector[i] * values[a, i, 0]
-
-
-@_kernel(*_RUNS, _INTEGER, *_RUNS, _FLAG, _given(1), _written(2))
-def add_products(
-    starts: Any,
-    values: Any,
-    full: int,
-    other_starts: Any,
-    other_values: Any,
-    same: bool,
-    weights: Any,
-    total: Any,
+@_kernel(*_ROWS, _given(1), _written(1))
+def add_transposed(
+    starts: Any, fours: Any, columns: Any, ones: Any, vector: Any, total: Any
 ) -> None:
-    """total += Xᵀ W Z. If Z is the `same` as X, only half: what with its transpose gives all.
+    """total += Xᵀ @ vector"""
+    n = len(vector)
+    for i in range(n):
+        for a in range(len(starts)):
+            at = starts[a, i]
+            _store(total, at, _fma(vector[i], _load(fours, 4 * (a * n + i)), _load(total, at)))
+        for a in range(len(columns)):
+            total[types.uintp(columns[a, i])] += vector[i] * ones[a, i]
 
-    A run that starts beyond the columns of `total` has its square put in the last column.
-    """
-    runs, n = starts.shape
-    stride = total.shape[1]
+
+# These two take the rows of X and of Z, and go over every pair of parts but a run of X with a
+# single of Z. If Z is the `same` as X they take each pair once, and half of a part with itself.
+# A single beyond the matrix's columns has its own square in the last one.
+
+
+@_kernel(types.Tuple(_ROWS), types.Tuple(_ROWS), _FLAG, _given(1), _written(2))
+def add_products(x_rows: Any, z_rows: Any, same: bool, weights: Any, total: Any) -> None:
+    """total += Xᵀ W Z"""
+    (starts, fours, columns, ones), (z_starts, z_fours, z_columns, z_ones) = x_rows, z_rows
+    n, stride = len(weights), total.shape[1]
     for tile in range(0, n, _TILE):
         rows = range(types.uintp(tile), types.uintp(min(tile + _TILE, n)))
-        for a in range(full):
+        for a in range(len(starts)):
             for i in rows:
-                own, start = _load(values, 4 * (a * n + types.intp(i))), starts[a, i]
+                own, start = _load(fours, 4 * (a * n + types.intp(i))), starts[a, i]
                 x, row = _fma(weights[i], own, _ZEROS), start * stride
-                for b in range(a if same else len(other_starts)):
-                    z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    _add_outer(total, row + other_starts[b, i], stride, x, z)
+                for b in range(a if same else len(z_starts)):
+                    z = _load(z_fours, 4 * (b * n + types.intp(i)))
+                    _add_outer(total, row + z_starts[b, i], stride, x, z)
                 if same:
                     _add_outer(total, row + start, stride, x, _fma(0.5, own, _ZEROS))
         for i in rows:
-            for a in range(full, runs):
-                start, factor = types.uintp(starts[a, i]), weights[i] * values[a, i, 0]
-                row = starts[a, i] * stride
-                for b in range(a if same else len(other_starts)):
-                    z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    at = row + other_starts[b, i]
+            for a in range(len(columns)):
+                column, factor = types.uintp(columns[a, i]), weights[i] * ones[a, i]
+                row = columns[a, i] * stride
+                for b in range(len(z_starts)):
+                    at, z = row + z_starts[b, i], _load(z_fours, 4 * (b * n + types.intp(i)))
                     _store(total, at, _fma(factor, z, _load(total, at)))
+                for b in range(a if same else len(z_columns)):
+                    total[column, types.uintp(z_columns[b, i])] += factor * z_ones[b, i]
                 if same:
-                    total[start, min(start, types.uintp(stride - 1))] += (
-                        factor / 2 * values[a, i, 0]
-                    )
+                    total[column, min(column, types.uintp(stride - 1))] += factor * ones[a, i] / 2
 
 
-@_kernel(*_RUNS, _INTEGER, *_RUNS, _FLAG, _given(2), _written(1))
-def quadratic(
-    starts: Any,
-    values: Any,
-    full: int,
-    other_starts: Any,
-    other_values: Any,
-    same: bool,
-    matrix: Any,
-    result: Any,
-) -> None:
-    """result = diag(X A Zᵀ), for a symmetric A laid out like the `total` of `add_products`."""
-    runs, n = starts.shape
-    stride = matrix.shape[1]
-    result[:] = 0
+@_kernel(types.Tuple(_ROWS), types.Tuple(_ROWS), _FLAG, _given(2), _written(1))
+def add_quadratic(x_rows: Any, z_rows: Any, same: bool, matrix: Any, result: Any) -> None:
+    """result += diag(X A Zᵀ)"""
+    (starts, fours, columns, ones), (z_starts, z_fours, z_columns, z_ones) = x_rows, z_rows
+    n, stride = len(result), matrix.shape[1]
     for tile in range(0, n, _TILE):
         rows = range(types.uintp(tile), types.uintp(min(tile + _TILE, n)))
-        for a in range(full):
+        for a in range(len(starts)):
             for i in rows:
-                x, start = _load(values, 4 * (a * n + types.intp(i))), starts[a, i]
+                x, start = _load(fours, 4 * (a * n + types.intp(i))), starts[a, i]
                 row, four = start * stride, _ZEROS
                 if same:
                     half = _fma(0.5, x, _ZEROS)
                     four = _fma(_block_product(matrix, row + start, stride, x), half, four)
-                for b in range(a if same else len(other_starts)):
-                    z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    four = _fma(
-                        _block_product(matrix, row + other_starts[b, i], stride, x), z, four
-                    )
-                result[i] += (four[0] + four[2]) + (four[1] + four[3])
-        for a in range(full, runs):
+                for b in range(a if same else len(z_starts)):
+                    z = _load(z_fours, 4 * (b * n + types.intp(i)))
+                    four = _fma(_block_product(matrix, row + z_starts[b, i], stride, x), z, four)
+                result[i] += _total(four)
+        for a in range(len(columns)):
             for i in rows:
-                start, factor, four = types.uintp(starts[a, i]), values[a, i, 0], _ZEROS
-                for b in range(a if same else len(other_starts)):
-                    z = _load(other_values, 4 * (b * n + types.intp(i)))
-                    four = _fma(_load(matrix, starts[a, i] * stride + other_starts[b, i]), z, four)
-                own = matrix[start, min(start, types.uintp(stride - 1))] * factor / 2 if same else 0
-                result[i] += factor * (own + (four[0] + four[2]) + (four[1] + four[3]))
-    if same:
-        result *= 2
+                column, row, four = types.uintp(columns[a, i]), columns[a, i] * stride, _ZEROS
+                for b in range(len(z_starts)):
+                    z = _load(z_fours, 4 * (b * n + types.intp(i)))
+                    four = _fma(_load(matrix, row + z_starts[b, i]), z, four)
+                rest = _total(four)
+                for b in range(a if same else len(z_columns)):
+                    rest += matrix[column, types.uintp(z_columns[b, i])] * z_ones[b, i]
+                if same:
+                    rest += matrix[column, min(column, types.uintp(stride - 1))] * ones[a, i] / 2
+                result[i] += ones[a, i] * rest

@@ -6,7 +6,7 @@ Sums are taken in this space, where a row has only a few values that are not zer
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import prod
 
 import numpy as np
@@ -72,8 +72,8 @@ class Block:
 
     @cached_property
     def runs(self) -> int:
-        widths = [curve.width for curve in self.curves] or [1]
-        return prod(widths[:-1]) * -(-widths[-1] // RUN)
+        widths = [curve.width for curve in self.curves]
+        return prod(widths[:-1]) * -(-widths[-1] // RUN) if widths else 0
 
     @property
     def variables(self) -> list[Variable]:
@@ -99,10 +99,6 @@ class Block:
     def write(self, frame: Frame, starts: Indices, values: Array) -> None:
         """Fill in this block's runs, with starts that count from the block's own."""
         cell, scale = self._cell(frame)
-        if not self.curves:
-            starts[0], values[0] = 0 if cell is None else cell, 0
-            values[0, :, 0] = 1 if scale is None else scale
-            return
         if len(self.curves) == self.runs == 1:
             self.curves[0].write(frame, starts[0], values[0])
         else:
@@ -111,6 +107,11 @@ class Block:
             starts += cell * prod(curve.functions.size for curve in self.curves)
         if scale is not None:
             values *= scale[:, None]
+
+    def single(self, frame: Frame) -> tuple[Indices | int, Array | float]:
+        """The one column and value in each row of a block without curves."""
+        cell, scale = self._cell(frame)
+        return 0 if cell is None else cell, 1.0 if scale is None else scale
 
     def _write_product(self, frame: Frame, starts: Indices, values: Array) -> None:
         n = frame.size
@@ -170,6 +171,10 @@ class Layout:
     def runs(self) -> int:
         return sum(block.runs for block in self.blocks)
 
+    @cached_property
+    def singles(self) -> int:
+        return sum(not block.curves for block in self.blocks)
+
     def vector(self) -> Array:
         """A raw vector of zeros, padded for the kernels."""
         return np.zeros(self.size + RUN)
@@ -203,7 +208,8 @@ class Layout:
     def is_dense(self, rows: int) -> bool:
         """Whether plain BLAS serves this many rows better than the kernels would."""
         small = rows <= SMALL_ROWS and rows * self.size**2 <= _SMALL_WORK
-        crowded = self.runs > 2 * RUN and self.size**2 < _PAIR_COST * self.runs**2 / 2
+        parts = self.runs + self.singles / 2
+        crowded = parts > 2 * RUN and self.size**2 < _PAIR_COST * parts**2 / 2
         return not self.tail and (small or crowded)
 
     @property
@@ -214,11 +220,12 @@ class Layout:
     @property
     def piece_rows(self) -> int:
         """Few enough rows to stay in cache, but enough to be worth a raw matrix of their own."""
-        worth = self.size * self.last_column // (2 * self.runs + 1)
+        worth = self.size * self.last_column // (2 * self.runs + self.singles + 1)
         return max(_PIECE_ROWS, min(worth, _MOST_PIECE_BYTES // self.row_bytes(_PIECE_ROWS)))
 
     def row_bytes(self, rows: int) -> int:
-        return 8 + (8 * self.size if self.is_dense(rows) else (8 * RUN + 4) * self.runs)
+        compact = (4 + 8 * RUN) * self.runs + (4 + 8) * self.singles
+        return 8 + (8 * self.size if self.is_dense(rows) else compact)
 
     def rows(self, frame: Frame, only: Collection[int] | None = None) -> ModelRows:
         """With `only`, the blocks at other positions count as zero."""
@@ -256,13 +263,15 @@ class Layout:
         return DenseRows(values, slice(low, high))
 
     def _compact_rows(self, frame: Frame, chosen: Sequence[int]) -> CompactRows:
-        runs = sum(self.blocks[i].runs for i in chosen)
-        starts, values = np.empty((runs, frame.size), np.int32), np.empty((runs, frame.size, RUN))
-        done = 0
-        for i in sorted(chosen, key=lambda i: not self.blocks[i].curves):
-            own = slice(done, done + self.blocks[i].runs)
-            self.blocks[i].write(frame, starts[own], values[own])
-            starts[own] += self.spans[i].start
-            done = own.stop
-        full = sum(self.blocks[i].runs for i in chosen if self.blocks[i].curves)
-        return CompactRows(starts, values, full)
+        n, curved = frame.size, [i for i in chosen if self.blocks[i].curves]
+        ends = list(accumulate((self.blocks[i].runs for i in curved), initial=0))
+        starts, fours = np.empty((ends[-1], n), np.int32), np.empty((ends[-1], n, RUN))
+        for i, (first, last) in zip(curved, pairwise(ends), strict=True):
+            self.blocks[i].write(frame, starts[first:last], fours[first:last])
+            starts[first:last] += self.spans[i].start
+        plain = [i for i in chosen if not self.blocks[i].curves]
+        columns, ones = np.empty((len(plain), n), np.int32), np.empty((len(plain), n))
+        for j, i in enumerate(plain):
+            columns[j], ones[j] = self.blocks[i].single(frame)
+            columns[j] += self.spans[i].start
+        return CompactRows(starts, fours, columns, ones)

@@ -59,37 +59,52 @@ class DenseRows:
 
 @dataclass(frozen=True)
 class CompactRows:
-    """A few runs of four values in each row, as `kernels` describes."""
+    """A few runs of four values and a few single ones in each row, as `kernels` describes."""
 
     starts: Indices
-    values: Array
-    full: int
+    fours: Array
+    columns: Indices
+    ones: Array
 
     def times(self, vector: Array) -> Array:
-        result = np.empty(self.starts.shape[1])
-        kernels().times(self.starts, self.values, vector, result)
+        result = np.empty(self.ones.shape[1])
+        kernels().times(*self.parts, vector, result)
         return result
 
     def add_transposed(self, total: Array, vector: Array) -> None:
-        vector = np.ascontiguousarray(vector)
-        kernels().add_transposed(self.starts, self.values, self.full, vector, total)
+        kernels().add_transposed(*self.parts, np.ascontiguousarray(vector), total)
 
     def add_products(self, total: Array, weights: Array, other: "CompactRows") -> None:
-        kernels().add_products(*self._paired_with(other), np.ascontiguousarray(weights), total)
+        for pair in self._pairs(other):
+            kernels().add_products(*pair, other is self, np.ascontiguousarray(weights), total)
 
     def quadratic(self, matrix: Array, other: "CompactRows") -> Array:
-        result = np.empty(self.starts.shape[1])
-        kernels().quadratic(*self._paired_with(other), matrix, result)
-        return result
+        result = np.zeros(self.ones.shape[1])
+        for pair in self._pairs(other):
+            kernels().add_quadratic(*pair, other is self, matrix, result)
+        return 2 * result if other is self else result
 
     def less_previous(self, shares: Array) -> "CompactRows":
-        starts = np.stack([self.starts[:, 1:], self.starts[:, :-1]], axis=1)
-        values = np.stack([self.values[:, 1:], -shares[:, None] * self.values[:, :-1]], axis=1)
-        shape = 2 * len(self.starts), len(shares)
-        return CompactRows(starts.reshape(shape), values.reshape(*shape, 4), 2 * self.full)
+        return CompactRows(
+            np.concatenate([self.starts[:, 1:], self.starts[:, :-1]]),
+            np.concatenate([self.fours[:, 1:], -shares[:, None] * self.fours[:, :-1]]),
+            np.concatenate([self.columns[:, 1:], self.columns[:, :-1]]),
+            np.concatenate([self.ones[:, 1:], -shares * self.ones[:, :-1]]),
+        )
 
-    def _paired_with(self, other: "CompactRows") -> tuple[Any, ...]:
-        return self.starts, self.values, self.full, other.starts, other.values, other is self
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        return self.starts, self.fours, self.columns, self.ones
+
+    def _pairs(self, other: "CompactRows") -> Iterator[tuple[Any, Any]]:
+        """The kernels leave out these runs with the other's singles, which symmetry turns round."""
+        yield self.parts, other.parts
+        if other is not self:
+            no_runs, no_singles = (
+                (self.starts[:0], self.fours[:0]),
+                (self.columns[:0], self.ones[:0]),
+            )
+            yield (*no_runs, other.columns, other.ones), (self.starts, self.fours, *no_singles)
 
 
 @dataclass(frozen=True)
