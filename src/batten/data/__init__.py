@@ -8,7 +8,7 @@ from batten.data.levels import level_key, sort_levels
 from batten.data.opening import open_source
 from batten.data.relabel import as_labels
 from batten.data.source import Source
-from batten.data.threads import in_parallel, parallel_blas, serial_blas
+from batten.data.threads import in_parallel, serial_blas
 
 __all__ = [
     "CSV",
@@ -27,7 +27,6 @@ __all__ = [
     "is_path",
     "level_key",
     "open_source",
-    "parallel_blas",
     "serial_blas",
     "sort_levels",
 ]

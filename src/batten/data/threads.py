@@ -45,24 +45,17 @@ def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, since its own threads would fight with the pool's."""
+    """Hold BLAS to one thread.
+
+    Its own threads would fight with the pool's. Between sweeps they lose time too, even at
+    thousands of columns, since NumPy and SciPy each bring a BLAS whose idle threads spin.
+    """
     hold = _blas_hold(os.getpid())
     hold.enter()
     try:
         yield
     finally:
         hold.leave()
-
-
-@contextmanager
-def parallel_blas() -> Iterator[None]:
-    """Within `serial_blas`, give BLAS its threads back for a while, unless another holds them."""
-    hold = _blas_hold(os.getpid())
-    hold.leave()
-    try:
-        yield
-    finally:
-        hold.enter()
 
 
 class _BlasHold:

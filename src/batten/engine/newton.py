@@ -9,7 +9,7 @@ from batten.common import Array, diagonal_of
 from batten.engine.surface import Point, Surface
 
 _LONGEST_STEP = 5.0
-_GAIN = 1e-9  # a step that promises less is not worth taking
+_GAIN = 1e-12  # a step that promises less is not worth taking
 _FLAT = 1e-11  # a slope below this is rounding
 _VANISHING = 0.25
 _MOST_STEPS = 200

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
 from batten.common import Array
-from batten.data import Batches, serial_blas
+from batten.data import Batches
 from batten.design import Bordered, Design
 from batten.engine.criteria import Criterion, Marginal
 from batten.engine.observations import Observations
@@ -45,8 +45,7 @@ class Sweeper:
         return self._pass(self.later, sweep)
 
     def _pass(self, pieces: Batches[Observations], sweep: Callable[[Observations], T]) -> T:
-        with serial_blas():
-            sums = pieces.fold(sweep, add)
+        sums = pieces.fold(sweep, add)
         self.after_pass()
         return sums
 

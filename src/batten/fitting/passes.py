@@ -3,14 +3,13 @@
 import operator
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from batten.common import Array, warn
-from batten.data import Batches, Chunk, Source, parallel_blas, serial_blas
+from batten.data import Batches, Chunk, Source, serial_blas
 from batten.design import Frame, Plan, Schema, Survey, spread
 from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
 from batten.families import Family, ResponseFacts
@@ -18,8 +17,6 @@ from batten.fitting.growth import grown
 from batten.fitting.specification import Specification
 from batten.formula import Formula, Predictor
 from batten.inference import fit_faults
-
-_WIDE = 700  # columns, from which the work between sweeps gains from the threads of BLAS
 
 
 def fit_source(specification: Specification, source: Source, after_pass: Callable[[], None]) -> Fit:
@@ -104,10 +101,9 @@ class Passes:
     ) -> Fit:
         plan, smoothing = self._plan(formula), self.specification.smoothing
         sweeper = self._sweeper(plan, family)
-        fit, is_wide = None, plan.layout.size - plan.layout.tail >= _WIDE
+        fit = None
         while True:
-            with parallel_blas() if is_wide else nullcontext():
-                fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, fit)
+            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, fit)
             revised = fit.family.revised(fit.totals.statistics, fit.count, fit.edf)
             if revised is None:
                 return fit

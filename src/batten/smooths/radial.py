@@ -31,6 +31,8 @@ def radial(points: Array, centres: Array, order: int) -> Array:
 
 def monomials(points: Array, order: int) -> Array:
     """The polynomials of degree below `order`, which have no penalty. The constant is first."""
+    if points.shape[1] == 1:
+        return points ** np.arange(order)
     columns = []
     for powers in product(range(order), repeat=points.shape[1]):
         if sum(powers) < order:

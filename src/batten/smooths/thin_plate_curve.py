@@ -38,18 +38,19 @@ class _Interpolation(NamedTuple):
 def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
     if len(values) > MAX_CENTRES:
         values = values[np.arange(MAX_CENTRES) * (len(values) - 1) // (MAX_CENTRES - 1)]
+    mean = values.mean()
     count = max(_KNOTS_PER_FUNCTION * k, _MIN_KNOTS)
     knots = _resolving_knots(values, count if order > 1 else 5 * count)  # lines need more
     try:
         space = _interpolation(knots, values, order)
-        wiggles = _eigenfunctions(space, values.mean(), k, order)
+        wiggles = _eigenfunctions(space, mean, k, order)
     except np.linalg.LinAlgError:
         # Values so uneven that the eigenvectors are lost get a knot for each function instead.
         knots = quantile_knots(values, k, values[0], values[-1])
         order = min(order, len(knots))
         space = _interpolation(knots, values, order)
         wiggles = np.eye(len(knots), len(knots) - order, -(order // 2))
-    at_knots = np.hstack([wiggles, monomials(knots[:, None] - values.mean(), order)])
+    at_knots = np.hstack([wiggles, monomials(knots[:, None] - mean, order)])
     at_knots /= np.sqrt(np.vecdot(at_knots, space.gram @ at_knots, axis=0) / len(values))
     rank = wiggles.shape[1]
     contrasts = np.zeros((rank, rank + order))
