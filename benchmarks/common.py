@@ -36,7 +36,7 @@ RESPONSES = {
 def generate(
     rows: int, family: str, levels: int = 0, width: int = 4, seed: int = 1
 ) -> pd.DataFrame:
-    """Covariates x0, x1, ..., of which x3 is skewed and only the first four matter, and groups g."""
+    """Covariates x0, x1, ..., of which x3 is skewed and only four matter, and groups g."""
     rng = np.random.default_rng(seed)
     x = rng.random((width, rows))
     x[3] = rng.gamma(2, size=rows)

@@ -21,7 +21,7 @@ def identified(design: Design, gram: Array, penalised: Mask) -> Design:
     the line in x belongs to s(x). A shaped smooth needs its line, so it counts as earliest.
     `gram` is the dense part of XᵀWX.
     """
-    shaped = design.constraints.any(axis=0)
+    shaped = np.count_nonzero(design.constraints, axis=0) > 0
     free = np.concatenate([np.flatnonzero(~penalised & first) for first in (shaped, ~shaped)])
     sizes = np.sqrt(np.maximum(gram[free, free], 0))
     scaled = gram[np.ix_(free, free)] / np.outer(*[np.where(sizes > 0, sizes, 1)] * 2)

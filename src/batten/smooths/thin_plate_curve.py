@@ -51,7 +51,7 @@ def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
         space = _interpolation(knots, values, order)
         wiggles = np.eye(len(knots), len(knots) - order, -(order // 2))
     at_knots = np.hstack([wiggles, monomials(knots[:, None] - mean, order)])
-    at_knots /= np.sqrt(np.vecdot(at_knots, space.gram @ at_knots, axis=0) / len(values))
+    at_knots /= np.sqrt(np.vecdot(at_knots.T @ space.gram, at_knots.T) / len(values))
     rank = wiggles.shape[1]
     contrasts = np.zeros((rank, rank + order))
     contrasts[:, :rank] = np.linalg.qr(space.root @ at_knots[:, :rank], mode="r")
