@@ -2,10 +2,12 @@
 
 import heapq
 from dataclasses import dataclass
+from functools import partial
 from math import comb
 
 import numpy as np
-from scipy.sparse.linalg import eigsh
+from scipy.linalg.blas import dsymv
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from batten.common import Array
 from batten.smooths.basis import Basis
@@ -37,9 +39,7 @@ class ThinPlates:
             raise ValueError("Derivatives are given only for a smooth of one variable.")
         points, (centres, sums) = x - self.origin, self.loadings.shape
         values = np.empty((len(x), self.size))
-        step = max(_SLAB // centres, 64)
-        for start in range(0, len(x), step):
-            slab = slice(start, start + step)
+        for slab in _slabs(len(x), centres):
             values[slab, :sums] = radial(points[slab], self.centres, self.order) @ self.loadings
         values[:, sums:] = monomials(points, self.order)
         return values
@@ -60,7 +60,7 @@ def thin_plate_surface(label: str, values: Array, k: int, order: int) -> Basis:
             f"{label}: one variable is constant or follows from the others, so the points do not "
             "span a surface. Drop that variable, or use te()."
         )
-    eigenvalues, vectors = _eigenpairs(roots * radial(centres, centres, order) * roots.T, k)
+    eigenvalues, vectors = _eigenpairs(_lower_kernel(centres, roots, order), k)
     mixtures = orthogonal_mixtures(vectors, polynomials)
     wiggles = eigenvalues[:, None] * mixtures
     try:
@@ -76,13 +76,30 @@ def thin_plate_surface(label: str, values: Array, k: int, order: int) -> Basis:
     return Basis(functions, np.diag(scales), sum_of_squares(contrasts))
 
 
+def _lower_kernel(centres: Array, roots: Array, order: int) -> Array:
+    """The weighted radial functions between the centres. Only the lower triangle counts."""
+    kernel = np.zeros((len(centres), len(centres)))
+    for slab in _slabs(len(centres), len(centres)):
+        before = slice(slab.stop)
+        values = radial(centres[slab], centres[before], order)
+        np.multiply(values, roots[slab] * roots[before].T, out=kernel[slab, before])
+    return kernel
+
+
+def _slabs(points: int, centres: int) -> list[slice]:
+    step = max(_SLAB // centres, 32)
+    return [slice(start, start + step) for start in range(0, points, step)]
+
+
 def _eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The leading ones, from the lower triangle."""
     if len(matrix) < _POINTS_PER_LANCZOS_VECTOR * count:
         eigenvalues, vectors = np.linalg.eigh(matrix)
     else:
         # A start with no symmetry, or a grid's odd eigenvectors would be missed.
         start = np.random.default_rng(0).normal(size=len(matrix))
-        eigenvalues, vectors = eigsh(matrix, count, v0=start, tol=1e-10)
+        product = LinearOperator(matrix.shape, partial(dsymv, 1.0, matrix.T), dtype=float)
+        eigenvalues, vectors = eigsh(product, count, v0=start, tol=1e-10)
     kept = leading(eigenvalues, count)
     return eigenvalues[kept], vectors[:, kept]
 
