@@ -9,14 +9,13 @@ import numpy as np
 from batten.common import Array, Indices
 from batten.data import LocalBatches, Numbers
 from batten.design import Frame, Layout, Schema, concatenate
-from batten.engine import Observations, Sweeper, observe
+from batten.engine import Sweeper, observe
 from batten.families import Family
 from batten.formula import Formula
 
 FAINTEST = 1e-12  # a row's least share, since a weight of 0 has no likelihood
 _BAND_EDGES = 0.5 ** np.array([1, 2, 3, 4, 5, 6, 8, 12, 18, 26, 36])
 _BINS = 64
-_ONE_PIECE_BYTES = 12 * 2**20
 
 
 @dataclass(frozen=True)
@@ -58,10 +57,6 @@ class Rows:
 
 
 def _sweeper(frame: Frame, layout: Layout, again: bool) -> Sweeper:
-    if not again and frame.size * layout.row_bytes(frame.size) <= _ONE_PIECE_BYTES:
-        # One short sweep would not repay the threads, nor a matrix for each piece.
-        whole = LocalBatches.of([Observations.of(layout, frame, totals=True)])
-        return Sweeper(whole, whole)
     return Sweeper(*observe(LocalBatches.of([frame]), layout, frame.size, again))
 
 

@@ -112,8 +112,7 @@ class Problem:
         old, kept = self.rows.between(0, cut), self.rows.between(cut, size)
         space = Space.roomy(self.formula, self.survey, self.specification.options)
         for part in self.memory.folded[:1]:
-            if (former := part.quadratic.space).serves(space):
-                space = replace(space, layout=former.layout)
+            space = space.keeping(part.quadratic.space)
         family, coefficients, scale = self._centre(space)
         sweeps = Weighted(tuple(self._parts(old, space, coefficients)))
         quadratic = Quadratic.of(sweeps, space, family, self.facts, coefficients, scale, self._null)

@@ -68,14 +68,18 @@ class Space:
             )
         return cls.of(replace(plan, layout=layout))
 
-    def serves(self, other: "Space") -> bool:
-        pairs = zip(self.layout.blocks, other.layout.blocks, strict=True)
-        is_alike = self.levels == other.levels and self.order == other.order
-        return is_alike and all(
-            serves(old.functions, new.functions)
-            for own, wanted in pairs
-            for old, new in zip(own.curves, wanted.curves, strict=True)
-        )
+    def keeping(self, former: "Space") -> Self:
+        """With the former's functions wherever they still serve, so that those sums stay put."""
+        if (self.levels, self.order) != (former.levels, former.order):
+            return self
+        blocks, is_all = [], True
+        for new, old in zip(self.layout.blocks, former.layout.blocks, strict=True):
+            pairs = zip(old.curves, new.curves, strict=True)
+            is_kept = all(serves(was.functions, now.functions) for was, now in pairs)
+            blocks.append(old if is_kept else new)
+            is_all &= is_kept
+        layout = former.layout if is_all else replace(self.layout, blocks=tuple(blocks))
+        return replace(self, layout=layout)
 
     def intercepts(self, constant: Array) -> Array:
         """The raw vector that gives each predictor with an intercept its `constant`."""
