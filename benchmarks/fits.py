@@ -4,8 +4,10 @@ Usage: python benchmarks/fits.py
 """
 
 import re
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,16 +44,16 @@ FITS = {
 }
 
 
-def gamrs_seconds(right: str, data: pd.DataFrame, family: str) -> float:
+def gamrs_fitter(right: str, data: pd.DataFrame, family: str) -> Callable[[], Any] | None:
     """gamrs has no formulas. It gets the models that are sums of smooths, as cubic splines."""
     found = re.findall(r"s\((x\d+), bs='\w+'(?:, k=(\d+))?\)", right)
     if not find_spec("gamrs") or len(found) != right.count("+") + 1:
-        return np.nan
+        return None
     import gamrs
 
     terms = [gamrs.CrTerm(name, k=int(k or 10)) for name, k in found]
     x, y = data.drop(columns="y"), data.y.to_numpy(float)
-    return seconds(lambda: gamrs.Gam(terms=terms, family=family, method="fREML").fit(x, y))
+    return lambda: gamrs.Gam(terms=terms, family=family, method="fREML").fit(x, y)
 
 
 def fits() -> pd.DataFrame:
@@ -64,7 +66,7 @@ def fits() -> pd.DataFrame:
             "batten": seconds(partial(batten.gam, f"y ~ {right}", data, family=family)),
             "gam": r_seconds(exact, data) if rows <= 50_000 else np.nan,
             "bam, discrete": r_seconds(discrete_bam(arguments), data),
-            "gamrs": gamrs_seconds(right, data, family),
+            "gamrs": seconds(peer) if (peer := gamrs_fitter(right, data, family)) else np.nan,
         }
     return pd.DataFrame(results).T
 
@@ -82,6 +84,9 @@ def predictions() -> pd.DataFrame:
             "batten": seconds(partial(model.predict, new, se=se), 1000 if len(new) == 1 else 5),
             "bam, discrete": r_seconds(call, data, setup=setup),
         }
+    if peer := gamrs_fitter(smooths(4, 20), data[:10_000], "gaussian"):
+        row = data.drop(columns="y").head(1)
+        results["predict one row"]["gamrs"] = seconds(partial(peer().predict, row), 1000)
     return pd.DataFrame(results).T
 
 
