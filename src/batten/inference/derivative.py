@@ -4,18 +4,13 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from batten.common import Array
 from batten.data import Numbers
 from batten.design import Design, Frame, Quantity, Term
 from batten.formula import Variable
 from batten.inference.effect import Effect
-from batten.smooths import Functions
-from batten.smooths.radial import monomials, radial
-from batten.smooths.thin_plate_surface import ThinPlates
-
-_COMPLEX_STEP = 1e-100  # which differentiates a polynomial to the last digit
+from batten.smooths import Functions, ThinPlates
 
 
 def differentiated(
@@ -78,17 +73,5 @@ class _Derivatives:
 
     def values(self, x: Array, derivative: int = 0) -> Array:
         if isinstance(self.functions, ThinPlates):
-            return _plate_slopes(self.functions, x, self.axis)
+            return self.functions.slopes(x, self.axis)
         return self.functions.values(x, self.order + derivative)
-
-
-def _plate_slopes(plates: ThinPlates, x: Array, axis: int) -> Array:
-    """At squared distance s, a radial function is c·s^q, times log s in an even dimension."""
-    points, (_, dimension) = x - plates.origin, x.shape
-    q, unit = plates.order - dimension / 2, np.eye(1, dimension, axis)
-    c = radial(np.sqrt(np.e) * unit, 0 * unit, plates.order) / np.e**q
-    s = cdist(points, plates.centres, "sqeuclidean") + np.finfo(float).tiny
-    in_s = c * s ** (q - 1) * (q if dimension % 2 else q * np.log(s) + 1)
-    slopes = 2 * in_s * (points[:, [axis]] - plates.centres[:, axis])
-    polynomials = monomials(points + 1j * _COMPLEX_STEP * unit, plates.order).imag / _COMPLEX_STEP
-    return np.hstack([slopes @ plates.loadings, polynomials])

@@ -6,6 +6,7 @@ from batten.smooths.catalogue import as_margin, basis_codes, build_basis, defaul
 from batten.smooths.combined import Combined, combined
 from batten.smooths.penalties import tensor_penalty
 from batten.smooths.shapes import shape_constraints
+from batten.smooths.thin_plate_surface import ThinPlates
 
 __all__ = [
     "BSplines",
@@ -14,6 +15,7 @@ __all__ = [
     "Functions",
     "Penalty",
     "Request",
+    "ThinPlates",
     "as_margin",
     "basis_codes",
     "build_basis",

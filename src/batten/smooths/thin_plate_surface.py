@@ -3,11 +3,12 @@
 import heapq
 from dataclasses import dataclass
 from functools import partial
-from math import comb
+from math import comb, exp
 
 import numpy as np
 from scipy.linalg.blas import dsymv
 from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.spatial.distance import cdist
 
 from batten.common import Array
 from batten.smooths.basis import Basis
@@ -19,6 +20,7 @@ _MIN_CENTRES = 100
 _POINTS_PER_LANCZOS_VECTOR = 8  # with fewer, a full decomposition is quicker
 _SLAB = 2**15  # distances worked on at once, so that they stay in cache
 _FLAT = 1e-12
+_COMPLEX_STEP = 1e-100  # which differentiates a polynomial to the last digit
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,17 @@ class ThinPlates:
             values[slab, :sums] = radial(points[slab], self.centres, self.order) @ self.loadings
         values[:, sums:] = monomials(points, self.order)
         return values
+
+    def slopes(self, x: Array, axis: int) -> Array:
+        """At squared distance s, a radial function is c·s^q, times log s in an even dimension."""
+        points, dimension = x - self.origin, len(self.origin)
+        q, unit = self.order - dimension / 2, np.eye(1, dimension, axis)
+        c = radial(exp(1 / 2) * unit, 0 * unit, self.order) / exp(q)
+        s = cdist(points, self.centres, "sqeuclidean") + np.finfo(float).tiny
+        in_s = c * s ** (q - 1) * (q if dimension % 2 else q * np.log(s) + 1)
+        slopes = 2 * in_s * (points[:, [axis]] - self.centres[:, axis])
+        polynomials = monomials(points + 1j * _COMPLEX_STEP * unit, self.order).imag / _COMPLEX_STEP
+        return np.hstack([slopes @ self.loadings, polynomials])
 
 
 def thin_plate_surface(label: str, values: Array, k: int, order: int) -> Basis:

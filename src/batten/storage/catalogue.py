@@ -12,8 +12,7 @@ from batten.design.term import Term
 from batten.engine.criteria import Marginal
 from batten.families import FAMILIES
 from batten.fitting import Specification
-from batten.smooths import BSplines, Combined
-from batten.smooths.thin_plate_surface import ThinPlates
+from batten.smooths import BSplines, Combined, ThinPlates
 
 Document = dict[str, Any]
 

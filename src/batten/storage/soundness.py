@@ -8,8 +8,7 @@ from batten.data import Labels
 from batten.design import Bordered, Curve, Design, Factor, Frame, Layout, Quantity
 from batten.engine import Fit
 from batten.formula import Variable
-from batten.smooths import BSplines
-from batten.smooths.thin_plate_surface import ThinPlates
+from batten.smooths import BSplines, ThinPlates
 
 _MOST_ORDER = 100
 _MOST_MONOMIALS = 10**6
