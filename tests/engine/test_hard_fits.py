@@ -56,6 +56,15 @@ def test_a_perfect_line_stays_a_line(family, truth, method):
     np.testing.assert_allclose(model.predict(DATA), truth, atol=1e-9)
 
 
+@pytest.mark.parametrize("far", [1e3, 1e5, 1e7, 1e9, -1e9])
+@pytest.mark.parametrize("basis", ["tp", "cr"])
+def test_one_far_value_does_not_spoil_the_rest(rng, basis, far):
+    truth = np.sin(6 * DATA.x)
+    data = {"x": np.append(DATA.x, far), "y": np.append(truth + rng.normal(0, 0.3, len(DATA)), 0)}
+    model = batten.gam(f"y ~ s(x, bs='{basis}')", data)
+    assert (model.predict(DATA) - truth).std() < 0.05
+
+
 def test_tiny_noise_is_measured(rng):
     noise = rng.normal(0, 1e-7, len(DATA))
     model = batten.gam("y ~ x + s(z)", DATA.assign(y=DATA.x + noise))

@@ -58,7 +58,7 @@ def test_surface_is_isotropic():
     assert_allclose(*fits, atol=1e-6)
 
 
-def test_the_gram_matrix_from_moments_is_that_of_the_values():
+def test_the_gram_matrix_is_that_of_the_values():
     x = np.sort(np.random.default_rng(0).lognormal(size=300))
     splines = build_basis("cr", Request("s(x)", x[20:-20], k=30)).functions
     np.testing.assert_allclose(splines.gram(x), splines.values(x).T @ splines.values(x), atol=1e-9)

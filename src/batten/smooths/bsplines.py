@@ -87,19 +87,13 @@ class BSplines:
         return starts[piece], local.T
 
     def gram(self, ascending: Array) -> Array:
-        """BᵀB, for B = values(ascending), from the moments of the points on each piece."""
-        edges, origins, starts, polynomials = self.pieces
-        ends = np.concatenate([[0], ascending.searchsorted(edges), [len(ascending)]])
-        counts, order = ends[1:] - ends[:-1], np.arange(polynomials.shape[1])
-        offsets, used = ascending - origins.repeat(counts), counts > 0
-        powers = np.ones((2 * len(order) - 1, len(offsets)))
-        for power in range(1, len(powers)):
-            np.multiply(powers[power - 1], offsets, out=powers[power])
-        moments = np.add.reduceat(powers, ends[:-1][used], axis=1).T[:, order[:, None] + order]
-        blocks = polynomials[used].mT @ moments @ polynomials[used]
-        places = starts[used, None] + order
-        gram = np.zeros((self.size + len(order),) * 2)
-        np.add.at(gram, (places[:, :, None], places[:, None]), blocks)
+        """BᵀB, for B = values(ascending), without building B."""
+        starts, local = self.local(ascending)
+        firsts = np.flatnonzero(np.diff(starts, prepend=-1))
+        blocks = np.add.reduceat(local.T[:, None] * local.T, firsts, axis=2)
+        places = starts[firsts] + np.arange(len(blocks))[:, None]
+        gram = np.zeros((self.size + len(blocks),) * 2)
+        np.add.at(gram, (places[:, None], places), blocks)
         return gram[: self.size, : self.size]
 
     def values(self, x: Array, derivative: int = 0) -> Array:
