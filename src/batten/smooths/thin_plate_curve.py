@@ -21,6 +21,7 @@ from batten.smooths.radial import MAX_CENTRES, leading, monomials, orthogonal_mi
 
 _KNOTS_PER_FUNCTION = 4
 _MIN_KNOTS = 40
+_VALUES_PER_FUNCTION = 50
 _CLOSEST_KNOTS = 1e-6
 _LEAST_EIGENVALUE = 1e-15  # as a share of the largest; below it, eigenvectors are rounding error
 
@@ -37,7 +38,10 @@ class _Interpolation(NamedTuple):
 
 def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
     if len(values) > MAX_CENTRES:
-        values = values[np.arange(MAX_CENTRES) * (len(values) - 1) // (MAX_CENTRES - 1)]
+        # mgcv draws so many at random. Fewer, evenly spaced by rank, come as near to its fit as
+        # two of its own draws come to each other.
+        kept = min(_VALUES_PER_FUNCTION * max(k, 10), MAX_CENTRES)
+        values = values[np.arange(kept) * (len(values) - 1) // (kept - 1)]
     mean = values.mean()
     count = max(_KNOTS_PER_FUNCTION * k, _MIN_KNOTS)
     knots = _resolving_knots(values, count if order > 1 else 5 * count)  # lines need more
