@@ -293,8 +293,8 @@ class ColumnReader:
             claim = f"holds mostly {mostly}" if mostly else "looks like amounts"
         raise ValueError(
             f"Column {self.name!r} {claim}, but {chunk.locate(row)} is {cell[:80]!r}"
-            f"{f' (one of its {found})' if found else ''}. Correct the data, or write "
-            f"factor({self.name}) if the values are labels."
+            f"{f' (one of its {found})' if found else ''}. Correct the data. If the values "
+            f"are labels, write factor({self.name}) in a formula."
         )
 
 
