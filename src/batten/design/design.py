@@ -101,10 +101,10 @@ class Design:
                 coefficients[columns] = constant[term.predictor]
         return coefficients
 
-    def matrix(self, frame: Frame, placed: Placed, derivative: int = 0) -> Array:
+    def matrix(self, frame: Frame, placed: Placed) -> Array:
         """One term's columns of X."""
         term = placed.term
-        raw = self.layout.blocks[term.block].dense(frame, derivative)
+        raw = self.layout.blocks[term.block].dense(frame)
         return term.from_raw(raw.T[term.start : term.start + term.raw_size]).T
 
     def to_raw(self, coefficients: Array) -> Array:

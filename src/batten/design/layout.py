@@ -40,8 +40,8 @@ class Curve:
             return self.functions.degree + 1
         return self.functions.size
 
-    def dense(self, frame: Frame, derivative: int = 0) -> Array:
-        return self.functions.values(frame.points(self.variables), derivative)
+    def dense(self, frame: Frame) -> Array:
+        return self.functions.values(frame.points(self.variables))
 
     def write(self, frame: Frame, starts: Indices, values: Array) -> None:
         """Fill in each row's first function, and `width` or more values from that one on."""
@@ -80,10 +80,10 @@ class Block:
         plain = [variable for variable, _ in (*self.factors, *self.multipliers)]
         return plain + [variable for curve in self.curves for variable in curve.variables]
 
-    def dense(self, frame: Frame, derivative: int = 0) -> Array:
-        """(n, size). A derivative is in the variable of a block with one curve."""
+    def dense(self, frame: Frame) -> Array:
+        """(n, size)."""
         cell, scale = self._cell(frame)
-        margins = [curve.dense(frame, derivative) for curve in self.curves]
+        margins = [curve.dense(frame) for curve in self.curves]
         values = margins[0] if margins else np.ones((frame.size, 1))
         for margin in margins[1:]:
             product = values[:, :, None] * margin[:, None, :]
@@ -178,6 +178,14 @@ class Layout:
     def vector(self) -> Array:
         """A raw vector of zeros, padded for the kernels."""
         return np.zeros(self.size + RUN)
+
+    def intercepts(self, constant: Array) -> Array:
+        """The raw vector that gives each predictor with an intercept its `constant`."""
+        vector = self.vector()
+        for block, span in zip(self.blocks, self.spans, strict=True):
+            if not block.variables:
+                vector[span] = constant[block.predictor]
+        return vector
 
     def matrix(self) -> Array:
         """A raw matrix of zeros. The diagonal of row i is in column `min(i, last_column)`."""

@@ -95,14 +95,6 @@ class Plan:
         placed = tuple((smooth, places[index]) for index, smooth in enumerate(smooths))
         return cls(formula, schema, layout, tuple(terms), uncentring, placed)
 
-    def intercepts(self, constant: Array) -> Array:
-        """The raw vector that gives each predictor with an intercept its `constant`."""
-        vector = self.layout.vector()
-        for term in self.parametric:
-            if term.kind == "intercept":
-                vector[self.layout.spans[term.block]] = constant[term.predictor]
-        return vector
-
     def design(self, totals: Array) -> Design:
         """`totals` are the raw columns' sums over all rows."""
         terms = list(self.parametric)

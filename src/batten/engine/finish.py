@@ -28,14 +28,12 @@ def finished(
     held: Array,
 ) -> Fit:
     point, criterion = solution.point, search.landscape.criterion
-    profile, m = point.profile, len(search.landscape.penalty.free)
+    profile, m = point.profile, len(point.profile.parts)
     # An unfinished search ends where it last swept: its next step may leave the link's range.
     sums = profile.sums
     beta = profile.coefficients if solution.converged else sums.coefficients
-    family = family.with_parameters(point.x[m : m + len(family.parameters)])
-    loss = max(
-        float(profile.penalised_loss[0, 0] - profile.penalty @ profile.coefficients**2 / 2), 0.0
-    )
+    family = family.with_parameters(point.parameters[: len(family.parameters)])
+    loss = max(profile.plain_loss, 0.0)
     # The likelihood takes the scale that maximises it: for a Gaussian, the deviance over n.
     scale = point.scale / criterion.scale(profile) * 2 * loss / sums.count
     scale = max(scale, np.finfo(float).tiny) if family.has_scale else 1.0

@@ -47,7 +47,8 @@ def fit_plan(
     The search starts from an `earlier` fit of the same plan, if there is one. Otherwise it starts
     from `starts`, by default the criterion's.
     """
-    opening = sweeper.opening(OpeningSweep(plan.layout, family, facts, plan.intercepts(constant)))
+    layout = plan.layout
+    opening = sweeper.opening(OpeningSweep(layout, family, facts, layout.intercepts(constant)))
     design, sums = _opened(plan.design(opening.totals), opening, constant, smoothing)
     search = _search(design, sums, opening.loss, family, sweeper, smoothing, starts)
     solution = None

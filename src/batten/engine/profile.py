@@ -58,6 +58,11 @@ class Profile:
         jets.add_to(loss, jets.moved(sums.loss, shift))
         return cls(sums, shift, parts, total, inverse, solve, beta, slopes, loss)
 
+    @property
+    def plain_loss(self) -> float:
+        """The loss at β̂, without the penalty."""
+        return float(self.penalised_loss[0, 0] - self.penalty @ self.coefficients**2 / 2)
+
     def along(self, vector: Array) -> Array:
         """The jet of vectorᵀ (β̂ − the sweep's β)."""
         m, slope = len(self.parts), self.slopes @ vector
@@ -77,6 +82,6 @@ class Profile:
     def loss(self) -> Array:
         """The jet of the loss without the penalty. ψ must be empty."""
         result = self.along(-self.penalty * self.coefficients)
-        result[0, 0] = self.penalised_loss[0, 0] - self.penalty @ self.coefficients**2 / 2
+        result[0, 0] = self.plain_loss
         result[1:, 1:] += self.sums.hessian.times(self.slopes) @ self.slopes.T
         return result

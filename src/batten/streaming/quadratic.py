@@ -64,7 +64,7 @@ class Quadratic:
             # Fisher's weights are never negative, so the quadratic always has a minimum.
             log_scale = float(np.log(scale)) if family.has_scale else None
             sums = sweeps.expansion(Sweep(layout, family, coefficients, log_scale, expected=True))
-            intercepts = space.intercepts(null)
+            intercepts = layout.intercepts(null)
             closing = ClosingSweep(layout, family, coefficients, intercepts, scale, False)
             totals = sweeps.closing(closing).totals
         hessian = layout.symmetric(sums.products)

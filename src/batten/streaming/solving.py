@@ -163,7 +163,7 @@ class Problem:
     def _sweeps(self) -> Weighted:
         """All the rows, in the model's own columns and at their effective number."""
         space = Space.of(self.plan)
-        parts = self._parts(self.rows, space, space.intercepts(self._null))
+        parts = self._parts(self.rows, space, space.layout.intercepts(self._null))
         return Weighted(tuple((self.memory.worth * share, part) for share, part in parts))
 
     @property
@@ -186,7 +186,7 @@ class Problem:
         """Whether some level, or some stretch of a smooth, has lost all its rows to decay."""
         if self.memory.decay**self.memory.time > _FADED_ROWS:
             return False
-        layout, constant = self.plan.layout, self.plan.intercepts(self._null)
+        layout, constant = self.plan.layout, self.plan.layout.intercepts(self._null)
         totals = self._sweeps.opening(
             OpeningSweep(layout, self.family, self.facts, constant)
         ).totals
@@ -201,7 +201,7 @@ class Problem:
         levels. Curves need none: their penalty holds them, and a ridge would raise their troughs.
         """
         if self.family.quadratic:
-            return self.family, space.intercepts(self._null), 1.0
+            return self.family, space.layout.intercepts(self._null), 1.0
         fit = self.fit(None, self._is_unitless * self._columns(_is_level) / _LEVEL_SD**2)
         translation = Translation.of(space, Space.of(self.plan))
         coefficients = translation.forward(fit.design.to_raw(fit.coefficients))

@@ -81,14 +81,6 @@ class Space:
         layout = former.layout if is_all else replace(self.layout, blocks=tuple(blocks))
         return replace(self, layout=layout)
 
-    def intercepts(self, constant: Array) -> Array:
-        """The raw vector that gives each predictor with an intercept its `constant`."""
-        vector = self.layout.vector()
-        for block, span in zip(self.layout.blocks, self.layout.spans, strict=True):
-            if not block.variables:
-                vector[span] = constant[block.predictor]
-        return vector
-
 
 class _Link(NamedTuple):
     host: slice
