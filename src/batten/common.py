@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from sys import _getframe
 from types import FrameType
@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+
+# The same as `@`, which on small arrays takes twice as long.
+dot: Callable[[Array, Array], Array] = np.ndarray.dot
 
 _PACKAGE = str(Path(__file__).parent)
 _CHOICES_SHOWN = 20
@@ -33,8 +36,8 @@ def warn(message: str) -> None:
 
 
 def diagonal_of(square: Array) -> Array:
-    """The diagonal as a view that can be written to."""
-    return np.einsum("ii->i", square)  # type: ignore[no-any-return]
+    """The diagonal of a contiguous matrix, as a view that can be written to."""
+    return square.ravel("K")[:: len(square) + 1]
 
 
 def generator(seed: Any) -> np.random.Generator:

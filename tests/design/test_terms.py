@@ -7,7 +7,7 @@ from simulated import assert_same_fit, simulate
 
 import batten
 from batten import gam
-from batten.design import smooth
+from batten.design import narrowing
 
 DATA = simulate(600)
 
@@ -173,10 +173,50 @@ def test_random_curves_follow_each_level(rng):
 def test_a_product_of_thin_plates_is_summed_in_few_columns(monkeypatch, term):
     data = simulate(300, groups=24)[:13] if "te" in term else simulate(300, groups=24)
     narrow = gam(f"y ~ {term}", data)
-    monkeypatch.setattr(smooth, "_MANY_COLUMNS", 10**9)
+    monkeypatch.setattr(narrowing, "_WASTEFUL", np.inf)
     wide = gam(f"y ~ {term}", data)
     assert narrow.solution.design.layout.size < wide.solution.design.layout.size / 5
     assert_same_fit(narrow, wide, data, tolerance=1e-5)
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "s(x) + s(z, by=g) + s(u, by=x) + g",
+        "s(x) + te(x, z, bs=c('tp', 'cr'), k=3) + ti(z, u, bs=c('cr', 'tp'), k=3)",
+        "s(x, g, bs='fs', k=4) + s(g, z, bs='sz', k=4)",
+        "te(x, z, u, d=c(2, 1), bs='tp', k=c(6, 3))",
+    ],
+)
+def test_a_small_fit_gets_its_b_splines_back(monkeypatch, right):
+    model = gam(f"y ~ {right}", DATA[:200])
+    monkeypatch.setattr(narrowing, "_WASTEFUL", np.inf)
+    wide = gam(f"y ~ {right}", DATA[:200])
+    assert model.solution.design.layout.size == wide.solution.design.layout.size
+    assert_same_fit(model, wide, DATA, tolerance=1e-4)
+
+
+def test_a_large_random_effect_without_a_penalty_is_a_factor():
+    data = simulate(2500, groups=80)
+    random = gam("y ~ x + s(h, bs='re')", data, smoothing_params=[0])
+    np.testing.assert_allclose(random.predict(data), gam("y ~ x + h", data).predict(data))
+
+
+@pytest.mark.parametrize("kind", ["float32", "int16", "Int64", "category", "object", "str"])
+def test_one_row_of_a_frame_is_read_as_many_are(kind):
+    data = DATA.assign(x=(100 * DATA.x).round().astype(int))
+    model, new = gam("y ~ s(x) + g", data), data.astype({"x": kind})
+    np.testing.assert_allclose(model.predict(new[3:4]), model.predict(data)[3:4])
+    assert np.isnan(model.predict(new[3:4].assign(x=np.nan)))
+
+
+def test_each_level_of_a_by_is_a_term_of_its_own():
+    model = gam("y ~ g + s(x, by=g)", DATA)
+    terms, errors = model.predict(DATA, type="terms", se=True)
+    for label in model.edf:
+        others = ["(Intercept)", *terms.columns.drop(label)]
+        alone = model.predict(DATA, exclude=others, se=True)
+        np.testing.assert_allclose([terms[label], errors[label]], alone, atol=1e-12)
 
 
 def test_arrays_are_matched_by_position():

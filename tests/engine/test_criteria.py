@@ -30,7 +30,7 @@ def exact(search, here, x):
     """The criterion at x with β fitted there to rounding, by plain Newton steps."""
     search.stepper.sweeps = 0
     for _ in range(8):
-        target = search.landscape.surface(here.profile.sums).at(x)
+        target = search.landscape.surface(here.sums).at(x)
         here = search.stepper.advance(here, target, expected=False, drift=True)
     return here
 
@@ -71,11 +71,11 @@ def test_the_gradient_is_that_of_the_true_criterion(monkeypatch, response, optio
 @pytest.mark.parametrize("method", ["REML", "ML", "GCV"])
 def test_a_gaussian_hessian_is_exact(monkeypatch, method):
     search, best = search_of(monkeypatch, f"y ~ {SMOOTHS}", DATA, method=method)
-    at = search.landscape.surface(best.profile.sums).at
+    at = search.landscape.surface(best.sums).at
     here = at(np.minimum(best.x, 2) - 0.5)
     up, down = (at(here.x + step * np.eye(len(here.x))[1]) for step in (1e-4, -1e-4))
     change = (up.gradient - down.gradient) / 2e-4
-    np.testing.assert_allclose(here.jet[1:, 1:] @ (up.x - down.x) / 2e-4, change, atol=1e-4)
+    np.testing.assert_allclose(here.hessian @ (up.x - down.x) / 2e-4, change, atol=1e-4)
 
 
 def test_ml_is_the_mixed_models_likelihood():

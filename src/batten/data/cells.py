@@ -82,7 +82,8 @@ def labelled(
     codes: Indices, texts: list[str | None], declared: bool = False, ordered: bool = False
 ) -> Labels:
     """Labels from positions in `texts`, where equal texts are one level and None is missing."""
-    levels = {text: None for text in texts if text is not None}
+    levels: dict[Any, None] = dict.fromkeys(texts)
+    levels.pop(None, None)
     if len(levels) < len(texts):
         position: dict[str | None, int] = {text: at for at, text in enumerate(levels)}
         codes = np.array([*(position.get(text, -1) for text in texts), -1], np.int32)[codes]
@@ -115,7 +116,7 @@ def time_texts(times: Times) -> list[str | None]:
 
 def _level_texts(distinct: Cells) -> list[str | None]:
     if is_text(distinct):
-        return [text or None for text in distinct.to_pylist()]
+        return [text or None for text in distinct.to_numpy(zero_copy_only=False).tolist()]
     numbers = as_numbers(distinct)
     if isinstance(numbers, Times):
         return time_texts(numbers)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from typing import Any, Self
 
+import numpy as np
+
 from batten.data.batches import Batches, LocalBatches
 from batten.data.columns import Chunk, Want
 from batten.data.reader import ChunkReader
@@ -50,8 +52,14 @@ class TableSource(Source):
         self._table = table
 
     def read(self, wants: Mapping[str, Want]) -> Batches[Chunk]:
-        own = [name for name in wants if name not in self.extra]
-        size, columns = self._table.select(positions(own, self.names))
+        own, found = [name for name in wants if name not in self.extra], dict(self.extra)
+        wanted = dict(zip(own, positions(own, self.names), strict=True))
+        if cell := self._table.cell:  # it loses the column's type, which a number does not need
+            for name in own:
+                if wants[name] == "number" and isinstance(value := cell(wanted[name]), np.number):
+                    found[name] = np.array([value])
+                    del wanted[name]
+        size, columns = self._table.select(list(wanted.values()))
         self.check_extra(size)
-        found = dict(zip(own, columns, strict=True)) | self.extra
+        found.update(zip(wanted, columns, strict=True))
         return LocalBatches.of([ChunkReader(wants).read(size, [found[name] for name in wants])])

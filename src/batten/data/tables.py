@@ -18,12 +18,12 @@ class Table(NamedTuple):
     names: list[str]
     select: Callable[[list[int]], Selected]
     positional: bool = False
+    cell: Callable[[int], Any] | None = None  # of a lone row, if that is quicker than its column
 
 
 def as_table(data: Any) -> Table:
     if isinstance(data, pd.DataFrame):
-        labels = data.columns.tolist()
-        return Table(list(map(str, labels)), lambda at: (len(data), [data[labels[i]] for i in at]))
+        return _from_pandas(data)
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if isinstance(data, Mapping):
@@ -63,6 +63,15 @@ def positions(wanted: Iterable[str], names: list[str], place: str = "the data") 
             hint = suggestion(name, names) if names else "It has no columns."
             raise ValueError(f"There is no column {name!r} in {place}. {hint}")
     return found
+
+
+def _from_pandas(frame: pd.DataFrame) -> Table:
+    labels, rows, cells = frame.columns.tolist(), len(frame), frame.iat
+    return Table(
+        list(map(str, labels)),
+        lambda at: (rows, [frame[labels[i]] for i in at]),
+        cell=(lambda i: cells[0, i]) if rows == 1 else None,
+    )
 
 
 def _from_array(array: np.ndarray) -> Table:

@@ -17,7 +17,7 @@ from batten.density.spline import Range, Smoother
 BINS, SEGMENTS = 100, 20
 _REFINEMENTS = (1, 2, 4, 8)
 _BINS_TO_A_SEGMENT = 3  # at least, or a fit would trace the rounding of the values
-_FINE = 32  # cells to a bin, for judging a fit
+_FINE = 8  # cells to a bin, for judging a fit
 _SMOOTH_START = 4.0  # in log λ, as in `Criterion.starts`
 
 # Candidates are compared by deviance plus these prices, so that the plainest wins a near tie.
@@ -86,7 +86,7 @@ class Chooser:
         """Whether all is left to the defaults, which may overrule AIC."""
         return self.bins is None and self.nseg is None and self.smoother.lambda_ is None
 
-    @property
+    @cached_property
     def dispersion(self) -> float:
         """How much noisier the counts are than Poisson's, from uneven weights and from heaping."""
         return self.margin.dispersion * (self.portrait.heaping if self.portrait else 1.0)
@@ -96,7 +96,7 @@ class Chooser:
         return self._axis(scale, bins, self._counted(edges))
 
     def _axis(self, scale: Scale, bins: int, counted: Array) -> Axis:
-        counted = np.unique(counted)
+        counted = counted[np.concatenate([[True], counted[1:] > counted[:-1]])]
         if self.portrait and self.portrait.step and not scale.foci:
             bins = len(counted) - 1  # at most one for each possible value
         return Axis(self.margin.name, scale, bins, counted)
@@ -120,15 +120,19 @@ class Chooser:
         base = self.bins or max(BINS, 5 * (self.nseg or 0) if self.portrait else 0)
         counted = self._counted(scale.edges(base * _FINE))
         counts = self.margin.cells(counted).weights
-        counts -= np.histogram(self.spikes[0], counted, weights=self.spikes[1])[0]
+        if self.spikes.size:
+            counts -= np.histogram(self.spikes[0], counted, weights=self.spikes[1])[0]
 
         def histogram(merged: int) -> Histogram:
-            edges, totals = counted[::merged], counts.reshape(-1, merged).sum(axis=1)
+            edges, totals = (
+                counted[::merged],
+                np.add.reduceat(counts, np.arange(0, len(counts), merged)),
+            )
             axis = self._axis(scale, len(totals), edges)
-            return Histogram((axis,), totals[np.diff(edges) > 0].clip(min=0))
+            return Histogram((axis,), np.maximum(totals[edges[1:] > edges[:-1]], 0))
 
         fine, is_fixed = histogram(1), self.nseg or self.smoother.lambda_ is not None
-        smoother, previous = replace(self.smoother, gamma=self.dispersion), np.inf
+        smoother, previous = replace(self.smoother, dispersion=self.dispersion), np.inf
         for refinement in _REFINEMENTS:
             coarse = histogram(_FINE if self.bins else _FINE // refinement)
             nseg = self.nseg or SEGMENTS * refinement
@@ -164,7 +168,7 @@ def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: fl
     logs = smoothed.at([axis.centres]) + np.log(axis.exposures)
     logs -= logs.max()
     logs -= np.log(np.exp(logs).sum())
-    cost = -2 * counts @ (logs - np.log(np.diff(axis.counted)))
+    cost = -2 * counts @ (logs - np.log(axis.counted[1:] - axis.counted[:-1]))
     cost += _PRICE_OF_DIMENSION * spline.ED + _PRICE_OF_DOUBLING * np.log2(refinement)
     cost += _PRICE_OF_FOCUS * len(axis.scale.foci)
     expected = counts.sum() * np.exp(logs)

@@ -116,7 +116,7 @@ def _surface(points: Points, choosers: list[Chooser], smoother: Smoother) -> Smo
     histogram = Histogram(tuple(axes), points.counts([axis.counted for axis in axes]))
     dispersion = max(chooser.dispersion for chooser in choosers)
     wary = all(chooser.is_wary for chooser in choosers)
-    return histogram.smoothed(replace(smoother, gamma=dispersion), tuple(segments), wary)
+    return histogram.smoothed(replace(smoother, dispersion=dispersion), tuple(segments), wary)
 
 
 def _each(name: str, value: Any, size: int) -> list[Any]:

@@ -52,7 +52,7 @@ class Axis:
     @property
     def exposures(self) -> Array:
         """The size of each counted bin, in even bins."""
-        return np.diff(self.places) * self.bins
+        return (self.places[1:] - self.places[:-1]) * self.bins
 
     def to_unit(self, x: Array) -> Array:
         """From 0 to 1 along the scale. A point outside goes to the nearer end."""
@@ -81,31 +81,32 @@ class Histogram:
         return reduce(np.multiply.outer, [axis.exposures for axis in self.axes]).ravel()
 
     def smoothed(self, smoother: Smoother, nseg: tuple[int, ...], wary: bool) -> "Smoothed":
-        """The smoother's gamma is the counts' dispersion. A `wary` fit second-guesses AIC."""
+        """A `wary` fit second-guesses AIC."""
         # A polynomial that the penalty leaves free would fall for ever between too few bins.
-        occupied = min(len(np.unique(places)) for places in self.counts.nonzero())
-        smoother = replace(smoother, penalty_order=min(smoother.penalty_order, occupied))
-        centres = np.meshgrid(*(axis.centres for axis in self.axes), indexing="ij")
-        points, exposures = list(map(np.ravel, centres)), self.exposures
+        occupied = min(len(set(places.tolist())) for places in self.counts.nonzero())
+        if occupied < smoother.penalty_order:
+            smoother = replace(smoother, penalty_order=occupied)
+        points, exposures = [axis.centres for axis in self.axes], self.exposures
+        if len(points) > 1:
+            points = list(map(np.ravel, np.meshgrid(*points, indexing="ij")))
         rates, ranges = self.counts.ravel() / exposures, ((0.0, 1.0),) * len(nseg)
 
         def fit(smoother: Smoother) -> Spline:
             return smoother.fit(points, rates, exposures, ranges, nseg)
 
-        spline = self._guarded(smoother, fit) if wary else fit(smoother)
-        return Smoothed(self, replace(spline, covariance=spline.covariance * smoother.gamma))
+        return Smoothed(self, self._guarded(smoother, fit) if wary else fit(smoother))
 
     def _guarded(self, smoother: Smoother, fit: Callable[[Smoother], Spline]) -> Spline:
         """AIC's choice, but for the three ways in which it is known to go wrong."""
         # Beside a jump to zero it lowers λ without end, and the fit never settles.
-        total = self.counts.sum()
-        lowest = float(np.clip(_LEAST_LAMBDA * total, *smoother.bounds))
+        total = float(self.counts.sum())
+        lowest = min(max(_LEAST_LAMBDA * total, smoother.bounds[0]), smoother.bounds[1])
         smoother = replace(smoother, bounds=(lowest, smoother.bounds[1]))
         spline = fit(smoother)
         wiggles = spline.ED - smoother.penalty_order**self.counts.ndim
 
         def dearer(factor: float) -> Spline:
-            return fit(replace(smoother, gamma=smoother.gamma * factor, starts=(_CALM_START,)))
+            return fit(replace(smoother, caution=factor, starts=(_CALM_START,)))
 
         # On a handful of points it gives each its own peak.
         if wiggles > total / _POINTS_PER_DIMENSION:
@@ -114,7 +115,7 @@ class Histogram:
         if wiggles > _WIGGLY and (total < MODEST or spline.is_busy):
             calmer = dearer(_CALMING)
             drop, rise = spline.ED - calmer.ED, calmer.deviance - spline.deviance
-            if drop > _DROP and rise < 2 * smoother.gamma * _CALMING * drop:
+            if drop > _DROP and rise < 2 * smoother.dispersion * _CALMING * drop:
                 return calmer
         return spline
 
@@ -142,6 +143,8 @@ class Smoothed:
 
     @cached_property
     def _ceiling(self) -> Array:
-        logs = np.pad(self.spline.on_grid([a.centres for a in self.histogram.axes]), 1, "edge")
-        around = np.lib.stride_tricks.sliding_window_view(logs, (3,) * logs.ndim)
-        return np.asarray(around.max(axis=tuple(range(-logs.ndim, 0))) + _HEADROOM)
+        logs = self.spline.on_grid([axis.centres for axis in self.histogram.axes])
+        for _ in range(logs.ndim):  # the highest of three neighbours, along each axis in turn
+            padded = np.concatenate([logs[:1], logs, logs[-1:]])
+            logs = np.maximum(np.maximum(padded[:-2], padded[2:]), logs).T
+        return logs + _HEADROOM

@@ -49,6 +49,7 @@ class Margin:
 
     name: str
     pieces: Batches[tuple[Array, Array | None]]  # the values, and the weight before each
+    rows: int
     unit: float  # the weight that counts as one point
     dispersion: float  # the variance of a count where the weights are heavy, over its mean
     bounds: Range  # as given: infinite where they were not
@@ -104,7 +105,7 @@ class Points:
                     "too wide or too narrow to cut into bins. Rescale it, or subtract a constant."
                 )
             ordered = pieces.map(partial(_sorted, j)).kept()
-            margins.append(Margin(name, ordered, unit, dispersion, bounds[j], extent))
+            margins.append(Margin(name, ordered, int(rows), unit, dispersion, bounds[j], extent))
         return cls(pieces, tuple(margins), int(outside))
 
     def counts(self, edges: Sequence[Array]) -> Array:
@@ -181,7 +182,7 @@ def _cells(edges: Array, piece: tuple[Array, Array | None]) -> Cells:
     places = values.searchsorted(edges)
     places[-1] = len(values)
     lowest, highest = np.full(len(edges) - 1, np.inf), np.full(len(edges) - 1, -np.inf)
-    used = np.flatnonzero(np.diff(places))
+    used = np.flatnonzero(places[1:] > places[:-1])
     lowest[used], highest[used] = values[places[used]], values[places[used + 1] - 1]
     return Cells(lowest, highest, np.diff(places if before is None else before[places]))
 

@@ -10,7 +10,7 @@ from batten.common import Array
 from batten.density.points import Margin
 from batten.density.spline import Range
 
-_CELLS = 4096
+_FEWEST_CELLS, _CELLS = 512, 4096
 _HEAVIEST_CELL = 1 / 256
 _MOST_PASSES = 6
 _QUANTILES = 128
@@ -28,13 +28,15 @@ class Portrait:
 
     @classmethod
     def of(cls, margin: Margin) -> Self:
-        edges = np.linspace(*margin.extent, _CELLS + 1)
+        edges = np.linspace(*margin.extent, min(max(margin.rows, _FEWEST_CELLS), _CELLS) + 1)
         for _ in range(_MOST_PASSES):
             cells = margin.cells(edges)
-            lowest, highest, weights = (part[cells.lowest <= cells.highest] for part in cells)
+            occupied = (cells.lowest <= cells.highest).nonzero()[0]
+            lowest, highest, weights = (part[occupied] for part in cells)
             total = weights.sum()
-            heavy = (weights > max(_HEAVIEST_CELL * total, 16)) | (weights > total / 32)
-            heavy &= lowest < highest
+            heavy = (weights > min(max(_HEAVIEST_CELL * total, 16), total / 32)) & (
+                lowest < highest
+            )
             if not heavy.any():
                 break
             parts = (2 + _CELLS * weights[heavy] / weights[heavy].sum()).astype(int)
@@ -62,7 +64,7 @@ class Portrait:
     def grain(self) -> float:
         """The step, or the usual gap between values that repeat though they are uneven."""
         is_tied = (self.lowest == self.highest).all() and np.median(self.weights) > 2
-        return self.step or float(is_tied * np.median(self._gaps))
+        return self.step or (float(np.median(self._gaps)) if is_tied else 0.0)
 
     @cached_property
     def heaping(self) -> float:

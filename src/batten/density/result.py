@@ -167,8 +167,10 @@ class DensityResult:
     @property
     def _spiked(self) -> Array:
         """The spikes' count in each bin of the first axis."""
-        counts = np.histogram(self.spikes[0], self._axes[0].edges, weights=self.spikes[1])[0]
-        return counts if len(self._axes) == 1 else counts[:, None]
+        first, *others = self._axes
+        if not self.spikes.size:
+            return np.zeros((first.bins, *[1] * len(others)))
+        return np.histogram(self.spikes[0], first.edges, weights=self.spikes[1])[0]
 
     @property
     def _total(self) -> float:

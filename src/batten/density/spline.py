@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import prod
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, dot
 from batten.data import LocalBatches, Numbers, serial_blas
-from batten.design import Frame, Plan, lone_smooth
+from batten.design import Frame, LoneSmooth
 from batten.engine import Smoothing, Sweeper, choose_criterion, fit_plan, observe
 from batten.families import Family, ResponseFacts
 from batten.formula import column_variable
-from batten.smooths import Basis, BSplines, Penalty
+from batten.smooths import Basis, BSplines, Combined, Penalty
 
 Range = tuple[float, float]
 
@@ -54,10 +54,9 @@ class Spline:
             return np.asarray(
                 np.vecdot(self.basis(0, points[0]) @ self.coef, self.basis(1, points[1]))
             )
-        (lower, upper), splines = self.ranges[0], self._splines(0)
-        starts, local = splines.local((points[0] - lower) / (upper - lower), derivative)
-        total = sum(v * self.coef.take(starts + j, mode="clip") for j, v in enumerate(local.T))
-        return np.asarray(total / (upper - lower) ** derivative)
+        lower, upper = self.ranges[0]
+        values = self._curve.values((points[0] - lower) / (upper - lower), derivative)[:, 0]
+        return values / (upper - lower) ** derivative if derivative else values
 
     def on_grid(self, lines: Sequence[Array]) -> Array:
         """At every combination of one value from each line."""
@@ -68,6 +67,10 @@ class Spline:
     def basis(self, variable: int, x: Array) -> Array:
         lower, upper = self.ranges[variable]
         return self._splines(variable).values((x - lower) / (upper - lower))
+
+    @cached_property
+    def _curve(self) -> Combined:
+        return Combined(self._splines(0), self.coef[:, None])
 
     def _splines(self, variable: int) -> BSplines:
         return _unit_splines(self.nseg[variable], self.degree)
@@ -82,7 +85,8 @@ class Smoother:
     penalty_order: int
     lambda_: float | None
     bounds: Range = (0.0, np.inf)
-    gamma: float = 1.0
+    dispersion: float = 1.0  # of the data, against the family's
+    caution: float = 1.0  # multiplies the cost of a dimension
     starts: tuple[float, ...] = ()  # of the search for λ, in place of the criterion's
 
     def __post_init__(self) -> None:
@@ -112,11 +116,14 @@ class Smoother:
         frame = Frame(
             dict(zip(_VARIABLES, unit, strict=False)), len(y), y=Numbers(y), weights=weights
         )
-        mean = float(y @ weights / weights.sum())
-        facts = ResponseFacts("y", len(y), mean, float(y.std()), float(y.min()), float(y.max()))
+        mean = float(dot(y, weights) / weights.sum())
+        sd = float(dot(y - mean, weights * (y - mean)) / weights.sum()) ** 0.5
+        facts = ResponseFacts("y", len(y), mean, sd, float(y.min()), float(y.max()))
         plan, family = _plan(nseg, self.degree, self.penalty_order), self.family.prepared(facts)
         smoothing = Smoothing(
-            choose_criterion("GCV" if family.has_scale else "AIC", family, self.gamma),
+            choose_criterion(
+                "GCV" if family.has_scale else "AIC", family, self.dispersion * self.caution
+            ),
             None if self.lambda_ is None else np.full(len(nseg), float(self.lambda_)),
             self.bounds,
         )
@@ -124,17 +131,19 @@ class Smoother:
             rows = observe(LocalBatches.of([frame]), plan.layout, len(y), not family.quadratic)
             sweeper, constant = Sweeper(*rows), family.constant(facts)
             fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, starts=self.starts)
-            root, scale = fit.inverse.root(), fit.scale
-        # B-splines sum to one, so the intercept joins each of their coefficients.
-        raw = fit.design.to_raw(np.eye(fit.design.size))
-        mapping = raw[plan.layout.spans[1]] + raw[0]
-        coef, root = mapping @ fit.coefficients, mapping @ root
+            raw = fit.design.transform.to_raw(
+                np.column_stack([fit.coefficients, fit.inverse.root()])
+            )
+            # B-splines sum to one, so the intercept joins each of their coefficients.
+            both = raw[plan.layout.spans[1]] + raw[0]
+            coef, root = both[:, 0].copy(), both[:, 1:]
+            covariance = fit.scale * self.dispersion * dot(root, root.T)
         return Spline(
             ranges,
             self.degree,
             self.penalty_order,
             coef.reshape(shape),
-            scale * root @ root.T,
+            covariance,
             tuple(fit.smoothing_params.tolist()),
             fit.edf,
             fit.totals.deviance,
@@ -173,5 +182,5 @@ def _unit_basis(nseg: int, degree: int, order: int) -> Basis:
 
 
 @lru_cache(16)
-def _plan(nseg: tuple[int, ...], degree: int, order: int) -> Plan:
-    return lone_smooth({_VARIABLES[j]: _unit_basis(n, degree, order) for j, n in enumerate(nseg)})
+def _plan(nseg: tuple[int, ...], degree: int, order: int) -> LoneSmooth:
+    return LoneSmooth.of({_VARIABLES[j]: _unit_basis(n, degree, order) for j, n in enumerate(nseg)})

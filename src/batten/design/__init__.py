@@ -1,13 +1,16 @@
 """Terms and facts about columns become a frozen recipe that turns any rows into rows of X."""
 
+from batten.design.blocks import Block, Curve
 from batten.design.bordered import Bordered, Inverse
-from batten.design.design import Design, Placed
+from batten.design.builder import RowBuilder
+from batten.design.design import Design
 from batten.design.distinct import Distinct
 from batten.design.frame import Frame, concatenate
 from batten.design.identify import identified
 from batten.design.inputs import Inputs, NewData, RowWise, apart, is_apart, weights_apart
-from batten.design.layout import Block, Curve, Layout
-from batten.design.lone import lone_smooth
+from batten.design.layout import SMALL_ROWS, Layout
+from batten.design.lone import LoneSmooth
+from batten.design.narrowing import narrowed, widened
 from batten.design.plan import MOST_COEFFICIENTS, Plan
 from batten.design.reader import Reader, Response
 from batten.design.resolve import SmoothOptions, spread, wanted, with_defaults
@@ -16,10 +19,11 @@ from batten.design.schema import Schema
 from batten.design.serial import Serial
 from batten.design.smooth import curved_margins, smooth_label
 from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
-from batten.design.term import Term
+from batten.design.term import Placed, Term
 
 __all__ = [
     "MOST_COEFFICIENTS",
+    "SMALL_ROWS",
     "Block",
     "Bordered",
     "Curve",
@@ -31,6 +35,7 @@ __all__ = [
     "Inputs",
     "Inverse",
     "Layout",
+    "LoneSmooth",
     "ModelRows",
     "NewData",
     "Placed",
@@ -38,6 +43,7 @@ __all__ = [
     "Quantity",
     "Reader",
     "Response",
+    "RowBuilder",
     "RowWise",
     "Schema",
     "Serial",
@@ -50,10 +56,11 @@ __all__ = [
     "curved_margins",
     "identified",
     "is_apart",
-    "lone_smooth",
+    "narrowed",
     "smooth_label",
     "spread",
     "wanted",
     "weights_apart",
+    "widened",
     "with_defaults",
 ]

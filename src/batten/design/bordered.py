@@ -1,12 +1,12 @@
 """Symmetric matrices that end in a diagonal block, as a large random effect's do."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from batten.common import Array, Mask, diagonal_of
+from batten.common import Array, Mask, diagonal_of, dot
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,24 @@ class Bordered:
 
     def times(self, vectors: Array) -> Array:
         """The product with one vector, or with each row of a matrix."""
+        p = len(self.dense)
         if not self.tail.size:
-            return vectors @ self.dense
-        head, rest = np.split(vectors, [len(self.dense)], axis=-1)
+            return dot(vectors, self.dense)
+        head, rest = vectors[..., :p], vectors[..., p:]
         parts = head @ self.dense + rest @ self.border, head @ self.border.T + rest * self.tail
         return np.concatenate(parts, axis=-1)
 
     def scaled(self, factor: float) -> "Bordered":
         return Bordered(self.dense * factor, self.border * factor, self.tail * factor)
 
-    def entrywise(self, other: "Bordered") -> "Bordered":
-        return Bordered(
+    def traces(self, other: "Bordered", diagonals: Array) -> Array:
+        """tr(this · Dᵢ · other · Dⱼ) for each pair of the diagonal matrices in these rows."""
+        if not self.tail.size:
+            return dot(dot(diagonals, self.dense * other.dense), diagonals.T)
+        both = Bordered(
             self.dense * other.dense, self.border * other.border, self.tail * other.tail
         )
+        return both.times(diagonals) @ diagonals.T
 
     def masked(self, keep: Mask) -> "Bordered":
         """Zero in the other rows and columns of the dense part."""
@@ -44,23 +49,27 @@ class Bordered:
 
     def inverse(self, added: Array) -> "Inverse":
         """The inverse of this plus diag(added); LinAlgError unless that is positive definite."""
-        p = len(self.dense)
-        schur, tail = self.dense.copy(), self.tail + added[p:]
+        p, schur, coupling, tail = len(self.dense), self.dense.copy(), self.border, self.tail
         diagonal_of(schur)[:] += added[:p]
-        coupling = self.border
         if tail.size:
-            if tail.min() <= 0:
+            if (tail := tail + added[p:]).min() <= 0:
                 raise np.linalg.LinAlgError
             coupling = self.border / tail[:, None]
             schur -= self.border.T @ coupling
         cholesky, failed = lapack.dpotrf(schur.T, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError
-        return Inverse(cholesky, coupling, tail)
+        upper = lapack.dpotri(cholesky)[0] if p else cholesky
+        dense = upper + upper.T
+        diagonal_of(dense)[:] = upper.diagonal()
+        if not tail.size:
+            return Inverse(cholesky, coupling, tail, Bordered(dense, coupling, tail))
+        border = coupling @ -dense
+        entries = Bordered(dense, border, 1 / tail - np.vecdot(border, coupling))
+        return Inverse(cholesky, coupling, tail, entries)
 
 
-@dataclass(frozen=True)
-class Inverse:
+class Inverse(NamedTuple):
     """V = diag(0, 1 / tail) + [I, -couplingᵀ]ᵀ (choleskyᵀ cholesky)⁻¹ [I, -couplingᵀ].
 
     Everything but `root` and `whole` costs time linear in the length of the tail.
@@ -69,36 +78,27 @@ class Inverse:
     cholesky: Array  # upper triangular, of the dense part once the tail is eliminated
     coupling: Array  # (q, p)
     tail: Array  # (q,)
+    entries: Bordered  # V without the covariances between the tail's levels, which no row needs
 
     @property
     def log_determinant(self) -> float:
         """Of the matrix that was inverted."""
-        return float(2 * np.log(self.cholesky.diagonal()).sum() + np.log(self.tail).sum())
+        head = 2 * np.log(self.cholesky.diagonal()).sum()
+        return float(head + np.log(self.tail).sum() if self.tail.size else head)
 
     def times(self, vectors: Array) -> Array:
         """The product with one vector, or with each row of a matrix."""
-        p = len(self.cholesky)
         if not self.tail.size:
             return self._solve(vectors)
+        p = len(self.cholesky)
         head = self._solve(vectors[..., :p] - vectors[..., p:] @ self.coupling)
         return np.concatenate([head, vectors[..., p:] / self.tail - head @ self.coupling.T], -1)
 
-    @cached_property
-    def entries(self) -> Bordered:
-        """V without the covariances between levels of the tail, which no single row needs."""
-        upper = lapack.dpotri(self.cholesky)[0] if len(self.cholesky) else self.cholesky
-        dense = upper + upper.T
-        diagonal_of(dense)[:] = upper.diagonal()
-        if not self.tail.size:
-            return Bordered(dense, self.coupling, self.tail)
-        border = -self.coupling @ dense
-        return Bordered(dense, border, 1 / self.tail - np.vecdot(border, self.coupling))
-
     def sandwich(self, filling: Array) -> Bordered:
-        """The same entries of V diag(filling) V."""
+        """The same entries of V diag(filling) V, for a filling that is never negative."""
         v, p = self.entries, len(self.cholesky)
-        head, rest = filling[:p], filling[p:]
-        dense = (v.dense * head) @ v.dense
+        half, rest = v.dense * np.sqrt(filling[:p]), filling[p:]
+        dense = dot(half, half.T)
         if not self.tail.size:
             return Bordered(dense, v.border, v.tail)
         dense += (v.border.T * rest) @ v.border

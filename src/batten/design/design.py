@@ -1,27 +1,20 @@
 """The frozen recipe that turns any rows into rows of the model matrix."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from batten.common import Array
-from batten.design.bordered import Bordered
 from batten.design.centring import Centring
 from batten.design.frame import Frame
 from batten.design.layout import Layout
 from batten.design.parametric import Uncentring
 from batten.design.schema import Schema
-from batten.design.term import Term
+from batten.design.term import Placed, Term
+from batten.design.transform import Transform
 from batten.smooths import Basis, Penalty, shape_constraints
-
-
-class Placed(NamedTuple):
-    term: Term
-    raw: slice  # its columns in the layout
-    columns: slice  # its coefficients
 
 
 @dataclass(frozen=True)
@@ -33,10 +26,7 @@ class Penalties:
 
 @dataclass(frozen=True)
 class Design:
-    """X = raw rows @ T, where T is block diagonal with a block for each term.
-
-    Coefficients are in the order of the layout, so a tail's come last.
-    """
+    """Coefficients are in the order of the layout, so a tail's come last."""
 
     schema: Schema
     layout: Layout
@@ -55,6 +45,10 @@ class Design:
             places[index] = Placed(term, raw, slice(done, done + term.size))
             done += term.size
         return tuple(places[index] for index in range(len(self.terms)))
+
+    @cached_property
+    def transform(self) -> Transform:
+        return Transform(self.layout, self.placed)
 
     @cached_property
     def size(self) -> int:
@@ -77,7 +71,7 @@ class Design:
     @cached_property
     def constraints(self) -> Array:
         """A, such that A @ β ≥ 0 gives every smooth its shape."""
-        return np.vstack([np.empty((0, self.size)), *self._shape_rows()])
+        return np.concatenate([np.empty((0, self.size)), *self._shape_rows()])
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -106,56 +100,6 @@ class Design:
         term = placed.term
         raw = self.layout.blocks[term.block].dense(frame)
         return term.from_raw(raw.T[term.start : term.start + term.raw_size]).T
-
-    def to_raw(self, coefficients: Array) -> Array:
-        """T @ coefficients, padded as the layout pads, for a vector or a matrix."""
-        raw = np.zeros((len(self.layout.vector()), *coefficients.shape[1:]))
-        for term, raw_columns, columns in self.placed:
-            raw[raw_columns] = term.to_raw(coefficients[columns])
-        return raw
-
-    def from_raw(self, sums: Array) -> Array:
-        """Tᵀ @ sums, for a vector or a matrix."""
-        result = np.empty((self.size, *sums.shape[1:]))
-        for term, raw, columns in self.placed:
-            result[columns] = term.from_raw(sums[raw])
-        return result
-
-    def gram(self, halves: Array) -> Bordered:
-        """XᵀWX, from the raw matrix that rows have added their products to."""
-        head, tail = self._raw_head, self._raw_tail
-        half = self._on_head(Term.from_raw, halves[: tail.stop].T, self.size - self.layout.tail).T
-        dense = self._on_head(Term.from_raw, half[head], half.shape[1])
-        diagonal = 2 * halves[self.layout.tail_diagonal]
-        return Bordered(dense + dense.T, np.ascontiguousarray(half[tail]), diagonal)
-
-    def spread(self, matrix: Bordered) -> Array:
-        """T A Tᵀ as a raw matrix, for `Rows.quadratic`. A tail that A lacks is zero."""
-        head, tail = self._raw_head, self._raw_tail
-        raw = self.layout.matrix()
-        half = self._on_head(Term.to_raw, matrix.dense, head.stop)
-        raw[head, head] = self._on_head(Term.to_raw, half.T, head.stop)
-        if matrix.tail.size:
-            raw[tail, head] = self._on_head(Term.to_raw, matrix.border.T, head.stop).T
-            raw[self.layout.tail_diagonal] = matrix.tail
-        return raw
-
-    @property
-    def _raw_head(self) -> slice:
-        return slice(0, self.layout.size - self.layout.tail)
-
-    @property
-    def _raw_tail(self) -> slice:
-        return slice(self.layout.size - self.layout.tail, self.layout.size)
-
-    def _on_head(self, apply: Callable[[Term, Array], Array], matrix: Array, size: int) -> Array:
-        """Map a matrix's rows to or from raw ones, for every term but the tail."""
-        result = np.zeros((size, matrix.shape[1]))
-        for term, raw, columns in self.placed:
-            if raw.start < self._raw_tail.start:
-                source, target = (raw, columns) if apply is Term.from_raw else (columns, raw)
-                result[target] = apply(term, matrix[source])
-        return result
 
     def _shape_rows(self) -> Iterator[Array]:
         for term, _, columns in self.placed:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from batten.common import Array, Mask
 from batten.design.design import Design
@@ -21,12 +21,15 @@ def identified(design: Design, gram: Array, penalised: Mask) -> Design:
     the line in x belongs to s(x). A shaped smooth needs its line, so it counts as earliest.
     `gram` is the dense part of XᵀWX.
     """
-    shaped = np.count_nonzero(design.constraints, axis=0) > 0
-    free = np.concatenate([np.flatnonzero(~penalised & first) for first in (shaped, ~shaped)])
-    sizes = np.sqrt(np.maximum(gram[free, free], 0))
-    scaled = gram[np.ix_(free, free)] / np.outer(*[np.where(sizes > 0, sizes, 1)] * 2)
-    root, failed = linalg.lapack.dpotrf(scaled)
-    if not failed and (root.diagonal() ** 2 > _TOLERANCE).all():
+    shaped, free = np.zeros(design.size, bool), (~penalised).nonzero()[0]
+    if len(design.constraints):
+        shaped = np.count_nonzero(design.constraints, axis=0) > 0
+        free = free[np.argsort(~shaped[free], kind="stable")]
+    sizes = np.sqrt(np.maximum(gram.diagonal()[free], 0))
+    sizes += sizes == 0
+    scaled = gram.take(free, 0).take(free, 1) / sizes / sizes[:, None]
+    root, failed = lapack.dpotrf(scaled)
+    if not failed and min(root.diagonal().tolist(), default=1) ** 2 > _TOLERANCE:
         return design
 
     aliased = np.zeros(design.size, bool)
@@ -47,7 +50,7 @@ def identified(design: Design, gram: Array, penalised: Mask) -> Design:
             own = (free >= columns.start) & (free < columns.stop)
             directions = np.zeros((term.size, lost.sum()))
             shared = combinations[np.ix_(own, own & aliased[free])]
-            directions[~penalised[columns]] = shared / np.where(sizes > 0, sizes, 1)[own, None]
+            directions[~penalised[columns]] = shared / sizes[own, None]
             term = _orthogonal_to(term, directions, lost, gram[columns, columns])
         terms.append(term)
     return replace(design, terms=tuple(terms), dropped=tuple(dropped))

@@ -9,7 +9,7 @@ from math import prod
 import numpy as np
 
 from batten.common import Array
-from batten.design.layout import Block
+from batten.design.blocks import Block
 from batten.design.schema import Schema
 from batten.design.survey import Quantity
 from batten.design.term import Term

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from batten.common import Array
+from batten.design.blocks import Block
 from batten.design.design import Design
-from batten.design.layout import SMALL_ROWS, Block, Layout
+from batten.design.layout import SMALL_ROWS, Layout
 from batten.design.parametric import ParametricPlan, Uncentring
 from batten.design.resolve import SmoothOptions, build_bases, decided, requested_size, requests
 from batten.design.schema import Schema
@@ -44,12 +45,9 @@ class Plan:
         survey: Survey,
         options: SmoothOptions,
         tail: bool = True,
-        build: Builder | None = None,
+        build: Builder = build_bases,
     ) -> Self:
-        """`tail` allows the largest random effect to be the layout's tail.
-
-        `build` gives other bases, whose functions the layout then takes exactly as they are.
-        """
+        """`tail` allows the largest random effect to be the layout's tail."""
         schema = Schema.of(survey)
         predictors = tuple(decided(p, survey, options) for p in formula.predictors)
         formula = replace(formula, predictors=predictors)
@@ -95,8 +93,9 @@ class Plan:
         placed = tuple((smooth, places[index]) for index, smooth in enumerate(smooths))
         return cls(formula, schema, layout, tuple(terms), uncentring, placed)
 
-    def design(self, totals: Array) -> Design:
-        """`totals` are the raw columns' sums over all rows."""
+    def design(self, totals: Array | None = None) -> Design:
+        """`totals` are the raw columns' sums over all rows. Unset, they are all alike."""
+        totals = self.layout.vector() + 1 if totals is None else totals
         terms = list(self.parametric)
         for smooth, places in self.smooths:
             terms += smooth.terms(places[0], [totals[self.layout.spans[i]] for i in places])
@@ -105,7 +104,7 @@ class Plan:
 
 
 def _smooth_plans(
-    formula: Formula, survey: Survey, schema: Schema, options: SmoothOptions, build: Builder | None
+    formula: Formula, survey: Survey, schema: Schema, options: SmoothOptions, build: Builder
 ) -> Iterator[SmoothPlan]:
     smooths = [(index, s) for index, p in enumerate(formula.predictors) for s in p.smooths]
 
@@ -116,9 +115,7 @@ def _smooth_plans(
     labels = [smooth_label(smooth, index) for index, smooth in smooths]
     _refuse_above_limit(list(zip(labels, map(requested_size, wanted), strict=True)))
     for (index, smooth), found in zip(smooths, wanted, strict=True):
-        bases = (build or build_bases)(smooth, found)
-        plan = SmoothPlan(smooth, index, bases, schema, options.select)
-        yield plan if build else plan.narrowed()
+        yield SmoothPlan(smooth, index, build(smooth, found), schema, options.select)
 
 
 def _check_size(

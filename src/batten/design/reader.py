@@ -53,14 +53,14 @@ class Reader:
 
     def frame(self, chunk: Chunk) -> tuple[Frame, int]:
         """The usable rows, and the number of others that had a missing value."""
-        frame = Frame({}, chunk.size, replace(chunk, columns={}))
+        source = Chunk({}, chunk.size, chunk.first_row, chunk.origin)
         columns = {name: chunk.columns[name] for name in self.wants}
-        gaps = [gap for column in columns.values() if (gap := column.missing()).any()]
+        gaps = [gap for column in columns.values() if np.count_nonzero(gap := column.missing())]
         missing: Mask | None = reduce(np.logical_or, gaps) if gaps else None
-        weights = self._weights(columns, frame)
+        weights = self._weights(columns, source)
         if weights is not None and not (weighty := weights != 0).all():
             gaps, missing = [*gaps, ~weighty], None if missing is None else missing & weighty
-        frame = replace(frame, weights=weights)
+        frame = Frame({}, chunk.size, source, weights=weights)
         if gaps:
             frame = frame.where(~reduce(np.logical_or, gaps))
             assert frame.positions is not None
@@ -83,14 +83,14 @@ class Reader:
         if self.weights is not None:
             yield self.weights, "number"
 
-    def _weights(self, columns: Mapping[str, Column], frame: Frame) -> Array | None:
+    def _weights(self, columns: Mapping[str, Column], chunk: Chunk) -> Array | None:
         if self.weights is None:
             return None
         weights = cast(Numbers, columns[self.weights.expression.columns[0]]).values
         if (bad := (weights < 0) | np.isinf(weights)).any():
             row = int(bad.argmax())
             raise ValueError(
-                f"{self.weights.text!r} gives {frame.locate(row)} a weight of {weights[row]:g}. "
+                f"{self.weights.text!r} gives {chunk.locate(row)} a weight of {weights[row]:g}. "
                 "Weights must be finite and not negative; a weight of 0 leaves a row out."
             )
         return weights
@@ -111,8 +111,8 @@ def _evaluate(
             {name: _operand(columns[name], name in texts) for name in expression.columns}
         )
         column = Numbers(values.astype(float, copy=False), boolean=values.dtype == bool)
-    if isinstance(column, Numbers) and not (finite := np.isfinite(column.values)).all():
-        row = int(finite.argmin())
+    if isinstance(column, Numbers) and np.count_nonzero(np.isfinite(column.values)) < frame.size:
+        row = int(np.isfinite(column.values).argmin())
         inputs = [
             f"{name} is {given.values[row]:g}"
             for name in expression.columns

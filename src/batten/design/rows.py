@@ -1,14 +1,15 @@
-"""Rows of the raw model matrix. How they are stored is private to this file and `layout`."""
+"""Rows of the raw model matrix. How they are stored is private to this file and `builder`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from types import ModuleType
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from batten.common import Array, Indices
+from batten.common import Array, Indices, dot
+
+RUN = 4  # neighbouring columns, as many as a cubic spline has at one point
 
 
 class Rows(Protocol):
@@ -30,35 +31,33 @@ class Rows(Protocol):
         """Every row but the first, less its share of the row before."""
 
 
-@dataclass(frozen=True)
-class DenseRows:
-    values: Array
+class DenseRows(NamedTuple):
+    values: Array  # Xᵀ
     span: slice  # the raw columns that `values` holds
 
     def times(self, vector: Array) -> Array:
-        return self.values @ vector[self.span]
+        return dot(vector[self.span], self.values)
 
     def add_transposed(self, total: Array, vector: Array) -> None:
-        total[self.span] += vector @ self.values
+        total[self.span] += dot(self.values, vector)
 
     def add_products(self, total: Array, weights: Array, other: "DenseRows") -> None:
         halved = weights / 2 if other is self else weights
-        if other is self and weights.min(initial=0) >= 0:
-            left = right = self.values * np.sqrt(halved)[:, None]  # half the work for BLAS
+        if other is self and not np.count_nonzero(weights < 0):
+            left = right = self.values * np.sqrt(halved)  # half the work for BLAS
         else:
-            left, right = self.values * halved[:, None], other.values
-        total[self.span, other.span] += left.T @ right
+            left, right = self.values * halved, other.values
+        total[self.span, other.span] += dot(left, right.T)
 
     def quadratic(self, matrix: Array, other: "DenseRows") -> Array:
-        result: Array = np.vecdot(self.values @ matrix[self.span, other.span], other.values)
-        return result
+        half = matrix[self.span, other.span] @ other.values
+        return np.asarray(np.einsum("an,an->n", self.values, half))
 
     def less_previous(self, shares: Array) -> "DenseRows":
-        return DenseRows(self.values[1:] - shares[:, None] * self.values[:-1], self.span)
+        return DenseRows(self.values[:, 1:] - shares * self.values[:, :-1], self.span)
 
 
-@dataclass(frozen=True)
-class CompactRows:
+class CompactRows(NamedTuple):
     """A few runs of four values and a few single ones in each row, as `kernels` describes."""
 
     starts: Indices
@@ -68,11 +67,11 @@ class CompactRows:
 
     def times(self, vector: Array) -> Array:
         result = np.empty(self.ones.shape[1])
-        kernels().times(*self.parts, vector, result)
+        kernels().times(*self, vector, result)
         return result
 
     def add_transposed(self, total: Array, vector: Array) -> None:
-        kernels().add_transposed(*self.parts, np.ascontiguousarray(vector), total)
+        kernels().add_transposed(*self, np.ascontiguousarray(vector), total)
 
     def add_products(self, total: Array, weights: Array, other: "CompactRows") -> None:
         for pair in self._pairs(other):
@@ -92,13 +91,9 @@ class CompactRows:
             np.concatenate([self.ones[:, 1:], -shares * self.ones[:, :-1]]),
         )
 
-    @property
-    def parts(self) -> tuple[Any, ...]:
-        return self.starts, self.fours, self.columns, self.ones
-
     def _pairs(self, other: "CompactRows") -> Iterator[tuple[Any, Any]]:
         """The kernels leave out these runs with the other's singles, which symmetry turns round."""
-        yield self.parts, other.parts
+        yield tuple(self), tuple(other)
         if other is not self:
             no_runs, no_singles = (
                 (self.starts[:0], self.fours[:0]),
@@ -107,8 +102,7 @@ class CompactRows:
             yield (*no_runs, other.columns, other.ones), (self.starts, self.fours, *no_singles)
 
 
-@dataclass(frozen=True)
-class ModelRows:
+class ModelRows(NamedTuple):
     """The same operations over all K predictors."""
 
     predictors: tuple[Rows, ...]

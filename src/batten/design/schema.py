@@ -1,13 +1,13 @@
 """What the fit learnt about its variables, so that any later rows are read the same way."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from batten.common import Array, suggestion
-from batten.data import Column, Labels, Times, Want
+from batten.data import Column, Labels, Numbers, Times, Want
 from batten.design.frame import Frame
 from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
 from batten.formula import Variable
@@ -49,11 +49,13 @@ class Schema:
             for variable, column in frame.columns.items()
         }
         y = None if frame.y is None else self._recode(None, frame.y, frame, fixed=True)
-        return replace(frame, columns=columns, y=y)
+        return Frame(columns, frame.size, frame.source, frame.positions, y, frame.weights)
 
     def _recode(
         self, variable: Variable | None, column: Column, frame: Frame, fixed: bool
     ) -> Column:
+        if type(column) is Numbers:
+            return column
         facts = self.response if variable is None else self.variables[variable]
         name = "The response" if variable is None else repr(variable.text)
         if not isinstance(column, Labels):

@@ -8,16 +8,15 @@ from math import prod
 import numpy as np
 
 from batten.common import Array
+from batten.design.blocks import Block, Curve
 from batten.design.coordinates import complement, diagonalise, restricted
-from batten.design.layout import Block, Curve
 from batten.design.schema import Schema
 from batten.design.survey import Factor
 from batten.design.term import Term
 from batten.formula import Margin, Smooth, Variable
-from batten.smooths import Basis, Penalty, combined, tensor_penalty
+from batten.smooths import Basis, Penalty, tensor_penalty
 
 GROUPED = ("re", "fs", "sz")  # the codes whose variables include factors
-_MANY_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,9 @@ class SmoothPlan:
         """The number of coefficients, before constraints."""
         return prod(basis.size for basis in self.bases) * self._copies
 
-    def narrowed(self) -> "SmoothPlan":
-        """Without B-splines, where they would make the sums far larger than the model.
-
-        A thin plate has some fifty, whatever its k, and products and levels multiply them.
-        """
-        raw = prod(basis.functions.size for basis in self.bases) * self._copies
-        if raw < max(_MANY_COLUMNS, 2 * self.size) or self.smooth.shape:
-            return self
-        return replace(self, bases=tuple(map(combined, self.bases)))
+    @property
+    def raw_size(self) -> int:
+        return prod(basis.functions.size for basis in self.bases) * self._copies
 
     @property
     def is_diagonal(self) -> bool:

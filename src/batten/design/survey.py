@@ -1,9 +1,9 @@
 """The first pass: what must be known about all rows before any basis can be built."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -79,11 +79,12 @@ class Factor:
         return {level_key(level): code for code, level in enumerate(self.levels)}
 
     def __add__(self, other: Self) -> Self:
-        counts = Counter(self.counts)
-        counts.update(other.counts)
+        counts = {**other.counts, **self.counts}
+        for level in compress(other.counts, other.counts.values()):  # a batch may use few of many
+            counts[level] = self.counts.get(level, 0) + other.counts[level]
         # Chunks that declare different levels agree on no order.
         declared = self.declared and other.declared and list(self.counts) == list(other.counts)
-        return type(self)(dict(counts), declared, self.ordered and other.ordered)
+        return type(self)(counts, declared, self.ordered and other.ordered)
 
 
 Facts = Quantity | Factor

@@ -1,7 +1,7 @@
 """One term of a fitted model."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -41,14 +41,21 @@ class Term:
 
     def from_raw(self, raw: Array) -> Array:
         """Tᵀ @ raw, for a vector or a matrix of sums."""
-        return _repeated_product(self.transform.T, self.repeats, raw)
+        return repeated_product(self.transform.T, self.repeats, raw)
 
     def to_raw(self, coefficients: Array) -> Array:
         """T @ coefficients, for a vector or a matrix."""
-        return _repeated_product(self.transform, self.repeats, coefficients)
+        return repeated_product(self.transform, self.repeats, coefficients)
 
 
-def _repeated_product(matrix: Array, repeats: int, other: Array) -> Array:
+class Placed(NamedTuple):
+    term: Term
+    raw: slice  # its columns in the layout
+    columns: slice  # its coefficients
+
+
+def repeated_product(matrix: Array, repeats: int, other: Array) -> Array:
+    """(I ⊗ matrix) @ other."""
     if repeats == 1:
         return matrix @ other
     columns = other.shape[1:]

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from math import log, pi
 
 import numpy as np
 
-from batten.common import Array, diagonal_of, suggestion
+from batten.common import Array, dot, suggestion
 from batten.design import Bordered, Inverse
 from batten.engine import jets
 from batten.engine.profile import Profile
@@ -14,6 +15,7 @@ from batten.families import Family
 _EPSILON = float(np.finfo(float).eps)
 _SPELLINGS = {"REML": "REML", "fREML": "REML", "ML": "ML", "GCV": "GCV", "GCV.Cp": "GCV"}
 _SPELLINGS |= {"AIC": "AIC", "UBRE": "AIC"}
+_NAMES = {spelling.lower(): name for spelling, name in _SPELLINGS.items()}
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,7 @@ class Criterion(ABC):
     name: str
     has_scale: bool
     gamma: float
-
-    @property
-    def estimates_scale(self) -> bool:
-        """Whether log φ is the last of ψ."""
-        return False
+    searches_scale: bool = False  # whether log φ is the last of ψ, for want of a closed form
 
     @property
     def starts(self) -> tuple[float, ...]:
@@ -37,8 +35,8 @@ class Criterion(ABC):
         """φ, as this criterion would estimate it from a Gaussian likelihood."""
 
     @abstractmethod
-    def jet(self, profile: Profile, log_scale: float) -> Array:
-        """The criterion in x."""
+    def jet(self, profile: Profile, scale: float) -> Array:
+        """The criterion."""
 
     @abstractmethod
     def sensitivity(self, profile: Profile) -> Bordered:
@@ -62,33 +60,20 @@ class Marginal(Criterion):
     REML integrates out the M unpenalised coefficients as well; ML only the penalised ones.
     """
 
-    @property
-    def estimates_scale(self) -> bool:
-        return self.has_scale
-
     def scale(self, profile: Profile) -> float:
         if not self.has_scale:
             return 1.0
-        spare = max(profile.sums.count - self.gamma * self._integrated(profile), 1e-3)
-        return 2 * _positive(profile.penalised_loss[0, 0], profile) / spare
+        return 2 * _positive(profile.penalised_loss[0, 0], profile) / self._spare(profile)
 
-    def jet(self, profile: Profile, log_scale: float) -> Array:
-        count, unpenalised = profile.sums.count, self._integrated(profile)
-        result = profile.penalised_loss.copy()
-        if self.has_scale:
-            result[0, 0] = _positive(result[0, 0], profile)
-            result *= np.exp(-log_scale)
-            result[-1] = -result[0]
-            result[:, -1] = -result[:, 0]
-        jets.add_to(result, jets.moved(profile.sums.normaliser, profile.shift))
-        result /= self.gamma
-        profile.add_drift(result)
-        self._add_determinants(result, profile)
-        slope = (count / self.gamma - unpenalised) / 2
-        result[0, 0] += slope * log_scale - unpenalised / 2 * np.log(2 * np.pi / self.gamma)
-        if self.has_scale:
-            result[0, -1] = result[-1, 0] = result[0, -1] + slope
-        return result
+    def jet(self, profile: Profile, scale: float) -> Array:
+        total = self._likelihood(profile, scale)
+        jets.add_to(total, jets.moved(profile.sums.normaliser, profile.shift))
+        total /= self.gamma
+        total[0, 0] -= self._integrated(profile) / 2 * log(2 * pi / self.gamma)
+        profile.add_drift(total)
+        own = len(profile.parts) + 1
+        total[:own, :own] += _log_determinants(self._inverse(profile), profile) / 2
+        return total
 
     def sensitivity(self, profile: Profile) -> Bordered:
         entries = self._inverse(profile).entries.scaled(0.5)
@@ -96,30 +81,38 @@ class Marginal(Criterion):
 
     def pulls(self, profile: Profile) -> Array:
         """Half the degrees of freedom that each penalty leaves (Wood and Fasiolo, 2017)."""
-        prior = 1 / np.where(profile.penalty > 0, profile.penalty, 1)
-        return profile.parts @ (prior - profile.inverse.entries.diagonal()) / 2
+        return dot(profile.parts, 1 / _or_one(profile) - profile.inverse.entries.diagonal()) / 2
 
     def score(self, value: float, count: float) -> float:
         return value
 
+    def _likelihood(self, profile: Profile, scale: float) -> Array:
+        """The penalised loss over φ, and the terms in log φ."""
+        total = profile.penalised_loss.copy()
+        if not self.has_scale:
+            return total
+        total[0, 0], half = _positive(total[0, 0], profile), self._spare(profile) / 2
+        if not self.searches_scale:  # φ follows x, at its best
+            total = half * jets.log(total / half)
+            total[0, 0] += half
+            return total
+        total /= scale
+        total[-1] = -total[0]
+        total[:, -1] = -total[:, 0]
+        jets.add_to(total, np.array([[half * log(scale), half], [half, 0]]))
+        return total
+
     def _integrated(self, profile: Profile) -> int:
-        return int(np.count_nonzero(profile.penalty == 0)) if self.name == "REML" else 0
+        penalty = profile.penalty
+        return len(penalty) - int(np.count_nonzero(penalty)) if self.name == "REML" else 0
+
+    def _spare(self, profile: Profile) -> float:
+        return max(profile.sums.rows - self.gamma * self._integrated(profile), 1e-3)
 
     def _inverse(self, profile: Profile) -> Inverse:
         if self.name == "REML":
             return profile.inverse
-        penalised = profile.penalty > 0
-        return profile.sums.hessian.masked(penalised).inverse(profile.penalty + ~penalised)
-
-    def _add_determinants(self, total: Array, profile: Profile) -> None:
-        inverse, parts, m = self._inverse(profile), profile.parts, len(profile.parts)
-        penalty, entries = np.where(profile.penalty > 0, profile.penalty, 1), inverse.entries
-        shares = parts / penalty
-        slope = parts @ entries.diagonal() - shares.sum(axis=1)
-        hessian = shares @ shares.T - entries.entrywise(entries).times(parts) @ parts.T
-        diagonal_of(hessian)[:] += slope
-        value = inverse.log_determinant - np.log(penalty).sum()
-        total[: m + 1, : m + 1] += jets.jet(value, slope, hessian) / 2
+        return profile.sums.hessian.masked(profile.penalty > 0).inverse(_or_one(profile))
 
 
 @dataclass(frozen=True)
@@ -133,10 +126,10 @@ class Predictive(Criterion):
     def scale(self, profile: Profile) -> float:
         if not self.has_scale:
             return 1.0
-        return 2 * _positive(profile.penalised_loss[0, 0], profile) / profile.sums.count
+        return 2 * _positive(profile.penalised_loss[0, 0], profile) / profile.sums.rows
 
-    def jet(self, profile: Profile, log_scale: float) -> Array:
-        loss, cost, count = profile.loss(), self.gamma * _freedom(profile), profile.sums.count
+    def jet(self, profile: Profile, scale: float) -> Array:
+        loss, cost, count = profile.loss(), self.gamma * _freedom(profile), profile.sums.rows
         if not self.has_scale:
             return loss + cost
         loss[0, 0] = _positive(loss[0, 0], profile)
@@ -152,12 +145,11 @@ class Predictive(Criterion):
 
 
 def choose_criterion(method: str, family: Family, gamma: float) -> Criterion:
-    spellings = {spelling.lower(): name for spelling, name in _SPELLINGS.items()}
-    name = spellings.get(str(method).lower())
+    name = _NAMES.get(str(method).lower())
     if name is None:
         raise ValueError(f"Unknown method {method!r}. {suggestion(str(method), _SPELLINGS)}")
     if name in ("REML", "ML"):
-        return Marginal(name, family.has_scale, gamma)
+        return Marginal(name, family.has_scale, gamma, family.normaliser_has_scale)
     if name == "AIC" and family.has_scale:
         raise ValueError(
             f"method={method!r} needs a known scale, and the {family.name} family's is estimated. "
@@ -166,17 +158,27 @@ def choose_criterion(method: str, family: Family, gamma: float) -> Criterion:
     return Predictive("GCV" if family.has_scale else "UBRE", family.has_scale, gamma)
 
 
+def _log_determinants(inverse: Inverse, profile: Profile) -> Array:
+    """The jet of log|V⁻¹| − log|S|₊."""
+    parts, penalty, v = profile.parts, _or_one(profile), inverse.entries
+    shares = parts / penalty
+    return jets.jet(
+        inverse.log_determinant - np.log(penalty).sum(),
+        dot(parts, v.diagonal() - 1 / penalty),
+        dot(shares, shares.T) - v.traces(v, parts),
+    )
+
+
 def _freedom(profile: Profile) -> Array:
     """The jet of τ = p − tr(VS)."""
     parts, inverse = profile.parts, _fisher_inverse(profile)
-    entries, sandwich = inverse.entries, inverse.sandwich(profile.penalty)
-    diagonal = entries.diagonal()
-    slope = parts @ (sandwich.diagonal() - diagonal)
-    both = entries.entrywise(entries).times(parts) - entries.entrywise(sandwich).times(parts)
-    hessian = 2 * both @ parts.T
-    diagonal_of(hessian)[:] += slope
-    value = len(diagonal) - profile.penalty @ diagonal
-    freedom = jets.jet(value, slope, hessian)
+    v, bias = inverse.entries, inverse.sandwich(profile.penalty)
+    diagonal = v.diagonal()
+    freedom = jets.jet(
+        len(diagonal) - dot(profile.penalty, diagonal),
+        dot(parts, bias.diagonal() - diagonal),
+        2 * (v.traces(v, parts) - v.traces(bias, parts)),
+    )
     profile.add_drift(freedom)
     return freedom
 
@@ -184,6 +186,11 @@ def _freedom(profile: Profile) -> Array:
 def _fisher_inverse(profile: Profile) -> Inverse:
     fisher = profile.sums.fisher
     return profile.inverse if fisher is None else fisher.inverse(profile.penalty)
+
+
+def _or_one(profile: Profile) -> Array:
+    """The diagonal of S, with 1 where there is no penalty."""
+    return profile.penalty + np.logical_not(profile.penalty)
 
 
 def _positive(loss: float, profile: Profile) -> float:

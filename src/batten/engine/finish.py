@@ -1,13 +1,14 @@
 """From where a search ended to a `Fit`."""
 
-from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from batten.common import Array
-from batten.design import Design
+from batten.design import Bordered, Design
 from batten.engine.criteria import Marginal
 from batten.engine.fit import Fit
+from batten.engine.landscape import Landscape
 from batten.engine.search import Search, Solution
 from batten.engine.stepper import length
 from batten.engine.sums import Sums
@@ -27,66 +28,68 @@ def finished(
     sweeper: Sweeps,
     held: Array,
 ) -> Fit:
-    point, criterion = solution.point, search.landscape.criterion
-    profile, m = point.profile, len(point.profile.parts)
+    point, landscape = solution.point, search.landscape
+    profile, sums, criterion = point.profile, point.sums, landscape.criterion
     # An unfinished search ends where it last swept: its next step may leave the link's range.
-    sums = profile.sums
     beta = profile.coefficients if solution.converged else sums.coefficients
     family = family.with_parameters(point.parameters[: len(family.parameters)])
     loss = max(profile.plain_loss, 0.0)
     # The likelihood takes the scale that maximises it: for a Gaussian, the deviance over n.
-    scale = point.scale / criterion.scale(profile) * 2 * loss / sums.count
+    scale = point.scale / criterion.scale(profile) * 2 * loss / sums.rows
     scale = max(scale, np.finfo(float).tiny) if family.has_scale else 1.0
 
     information = sums.hessian
     if family.quadratic:
-        totals = _quadratic_totals(design, search.landscape.opening, loss)
+        totals = _quadratic_totals(design, landscape.opening, loss)
     else:
-        raw, null = design.to_raw(beta), design.to_raw(search.landscape.opening.coefficients)
-        has_moved = length(point, point) > _UNMOVED * sums.count
-        afresh = has_moved or not family.covariance_is_observed
+        raw, null = map(design.transform.to_raw, (beta, landscape.opening.coefficients))
+        afresh = length(point, point) > _UNMOVED * sums.rows or not family.covariance_is_observed
         totals, products = sweeper.closing(
             ClosingSweep(design.layout, family, raw, null, scale, afresh)
         )
-        if products.size:
-            # Where a likelihood has no maximum, one more step can make its Hessian indefinite.
-            with suppress(np.linalg.LinAlgError):
-                fresh = design.gram(products)
-                fresh.inverse(profile.penalty + search.landscape.penalty.ridge)
-                information = fresh
+        information = design.transform.gram(products) if afresh else information
     if not np.isfinite(totals.deviance):
         raise ValueError(
             "The fitted values overflow. Look for extreme values in the response and in any "
             "offset, which belongs on the scale of the link: offset(log(exposure)) for counts."
         )
 
-    lambdas = held.copy()
-    lambdas[np.isnan(held)] = np.exp(point.x[:m])
+    estimated, lambdas, value = np.isnan(held), held.copy(), point.value
+    lambdas[estimated] = np.exp(point.log_lambdas)
     # A sweep leaves the normaliser out while nothing in it can change.
-    value = point.value
     if isinstance(criterion, Marginal) and not sums.normaliser.any():
         value += totals.normaliser / criterion.gamma
-    return Fit(
+    fit = Fit(
         design=design,
         family=family,
         coefficients=beta,
         smoothing_params=lambdas,
         information=information,
         penalty=profile.penalty,
-        ridge=search.landscape.penalty.ridge,
-        count=sums.count,
+        ridge=landscape.penalty.ridge,
+        count=sums.rows,
         totals=totals,
-        log_likelihood=-(totals.loss / scale + sums.count * np.log(scale) / 2 + totals.normaliser),
+        log_likelihood=-(totals.loss / scale + sums.rows * np.log(scale) / 2 + totals.normaliser),
         method=criterion.name,
-        score=criterion.score(value, sums.count),
+        score=criterion.score(value, sums.rows),
         criterion_scale=point.scale,
         converged=solution.converged,
-        separated=not family.quadratic and _is_separated(point, search),
+        separated=not family.quadratic and _is_separated(point, landscape),
         sweeps=1 + search.stepper.sweeps,
-        estimated=np.isnan(held),
-        criterion_hessian=point.jet[1:, 1:],
+        estimated=estimated,
+        criterion_hessian=point.hessian,
         coefficient_slopes=profile.slopes,
     )
+    return _invertible(fit, sums.hessian)
+
+
+def _invertible(fit: Fit, searched: Bordered) -> Fit:
+    """Where a likelihood has no maximum, the last step can make its Hessian indefinite."""
+    try:
+        _ = fit.inverse
+    except np.linalg.LinAlgError:
+        return replace(fit, information=searched)
+    return fit
 
 
 def _quadratic_totals(design: Design, opening: Sums, loss: float) -> Totals:
@@ -98,11 +101,11 @@ def _quadratic_totals(design: Design, opening: Sums, loss: float) -> Totals:
     return Totals(loss, normaliser, 2 * loss, 2 * float(null_loss), 0.0, 2 * loss, np.empty(0))
 
 
-def _is_separated(point: Point, search: Search) -> bool:
+def _is_separated(point: Point, landscape: Landscape) -> bool:
     """Whether the data has all but stopped informing a direction in which β still moves."""
-    profile, opening = point.profile, search.landscape.opening.hessian
-    step = profile.coefficients - profile.sums.coefficients
+    profile, opening = point.profile, landscape.opening.hessian
+    step = profile.step
     if step @ opening.times(step) > 0.05 * point.scale and length(point, point) < 1e-4:
         return True
-    before = opening.inverse(profile.penalty + search.landscape.penalty.ridge).entries.diagonal()
+    before = opening.inverse(profile.penalty + landscape.penalty.ridge).entries.diagonal()
     return bool((profile.inverse.entries.diagonal() > 1e6 * before).any())

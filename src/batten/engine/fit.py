@@ -32,6 +32,10 @@ class Fit:
     criterion_hessian: Array  # (x, x)
     coefficient_slopes: Array  # (x, coefficients)
 
+    @property
+    def raw_coefficients(self) -> Array:
+        return self.design.transform.to_raw(self.coefficients)
+
     @cached_property
     def inverse(self) -> Inverse:
         """(XᵀWX + S)⁻¹, which times the scale is the covariance."""

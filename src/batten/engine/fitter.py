@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batten.common import Array
-from batten.design import Design, Plan, identified
+from batten.design import Design, LoneSmooth, Plan, identified
 from batten.engine.criteria import Criterion
 from batten.engine.finish import finished
 from batten.engine.fit import Fit
@@ -33,7 +33,7 @@ class Smoothing:
 
 @np.errstate(all="ignore")
 def fit_plan(
-    plan: Plan,
+    plan: Plan | LoneSmooth,
     family: Family,
     facts: ResponseFacts,
     sweeper: Sweeps,
@@ -77,9 +77,9 @@ def _opened(
     penalised = (_held(design, smoothing) != 0) @ design.penalties.diagonals > 0
     kept = identified(design, sums.hessian.dense, penalised)
     unpenalised = (~penalised).sum() - (design.size - kept.size)
-    if sums.count < unpenalised + smoothing.criterion.has_scale:
+    if sums.rows < unpenalised + smoothing.criterion.has_scale:
         raise ValueError(
-            f"There are {sums.count:g} usable rows, too few for the {(~penalised).sum()} "
+            f"There are {sums.rows:g} usable rows, too few for the {(~penalised).sum()} "
             "coefficients that no penalty holds. Use fewer terms or more rows."
         )
     return kept, sums if kept is design else transformed(kept)
@@ -112,9 +112,9 @@ def _search(
     penalty = Penalty(
         diagonals[free], held[~free] @ diagonals[~free], design.constraints, ridge, floor
     )
-    scale_limits = np.tile([[-np.inf], [np.inf]], int(criterion.estimates_scale))
-    lambda_limits = np.tile(np.log(smoothing.bounds)[:, None], int(free.sum()))
-    limits = np.hstack([lambda_limits, family.bounds, scale_limits])
-    opening = opening.with_parameters(np.append(family.parameters, np.zeros(scale_limits.shape[1])))
+    log_scale = [0.0] * criterion.searches_scale
+    ranges = [np.log(smoothing.bounds)] * len(penalty.free) + list(family.bounds.T)
+    limits = np.array(ranges + [(-np.inf, np.inf)] * len(log_scale)).reshape(-1, 2).T
+    opening = opening.with_parameters(np.array([*family.parameters, *log_scale]))
     landscape = Landscape(penalty, criterion, opening, limits, starts or criterion.starts)
     return Search(landscape, Stepper(likelihood_of(design, family, sweeper, criterion), landscape))

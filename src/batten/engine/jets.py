@@ -8,13 +8,13 @@ from itertools import combinations
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, dot
 
 STEP = 1e-4
 
 
 def jet(value: float | Array, gradient: Array, hessian: Array) -> Array:
-    result = np.empty((len(gradient) + 1,) * 2)
+    result = np.empty((len(gradient) + 1, len(gradient) + 1))
     result[0, 0], result[1:, 1:] = value, hessian
     result[0, 1:] = result[1:, 0] = gradient
     return result
@@ -22,7 +22,7 @@ def jet(value: float | Array, gradient: Array, hessian: Array) -> Array:
 
 def moved(function: Array, step: Array) -> Array:
     """The jet of the same quadratic, a step away."""
-    if not function[1:].any():
+    if not len(step):
         return function
     slope, hessian = function[0, 1:], function[1:, 1:]
     change = hessian @ step
@@ -38,9 +38,10 @@ def add_to(total: Array, function: Array) -> None:
 
 
 def log(function: Array) -> Array:
-    relative = function / function[0, 0]
-    slope = relative[0, 1:]
-    return jet(np.log(function[0, 0]), slope, relative[1:, 1:] - slope[:, None] * slope)
+    result: Array = function / function[0, 0]
+    result[1:, 1:] -= dot(result[1:, :1], result[:1, 1:])
+    result[0, 0] = np.log(function[0, 0])
+    return result
 
 
 def differences(function: Callable[[Array], float], size: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from batten.common import Array
 from batten.engine.criteria import Criterion
-from batten.engine.newton import minimise
+from batten.engine.newton import minimise, within
 from batten.engine.profile import Penalty
 from batten.engine.sums import Sums
 from batten.engine.surface import Point, Surface
@@ -29,34 +29,36 @@ class Landscape:
     def surface(self, sums: Sums) -> Surface:
         return Surface(sums, self.penalty, self.criterion)
 
-    def bounds(self, surface: Surface, here: Point | None = None) -> Array:
-        """The lowest and the highest x that this surface can speak for."""
-        sums, (lowest, _, highest) = surface.sums, self._opening_balance
-        if len(sums.parameters) and sums is not self.opening:  # ψ may have rescaled the weights
-            highest = np.maximum(highest, self._balance(sums)[2])
-        lowest = lowest - _BELOW
+    def bounds(self, sums: Sums, here: Point | None = None) -> Array:
+        """The lowest and the highest x that the surface of these sums can speak for."""
+        bounds, m = self._opening_bounds.copy(), len(self.penalty.free)
+        highest = self._opening_balance[2]
+        if len(sums.parameters) and sums is not self.opening:
+            highest = np.maximum(highest, self._balance(sums)[2])  # ψ may have rescaled the weights
+            bounds[1, :m] = highest + _ABOVE
+            bounds[:, m:] = sums.parameters - _PARAMETER_STEP, sums.parameters + _PARAMETER_STEP
         if here is not None and sums.drift is not None:
-            lowest = np.maximum(lowest, np.minimum(here.x[: len(lowest)], highest) - _LAMBDA_FALL)
-        reach = np.full(len(sums.parameters), 0.0 if sums is self.opening else _PARAMETER_STEP)
-        if surface.scale_is_closed_form:
-            reach[-1] = np.inf
-        rho = np.array([lowest, highest + _ABOVE])
-        bounds = np.hstack([rho, [sums.parameters - reach, sums.parameters + reach]])
-        return bounds.clip(self.limits[0], self.limits[1])
+            believed = np.minimum(here.log_lambdas, highest) - _LAMBDA_FALL
+            bounds[0, :m] = np.maximum(bounds[0, :m], believed)
+        return within(bounds, self.limits)
+
+    def descend(self, here: Point, slack: float) -> Point:
+        """The minimum that lies downhill from here."""
+        return minimise(self.surface(here.sums), here, self.bounds(here.sums, here), slack)
 
     def explore(self, sums: Sums, known: Point | None = None, slack: float = 0.0) -> Point:
         """The best minimum from the starts, or one already `known`."""
         surface, found = self.surface(sums), [] if known is None else [known]
-        bounds = self.bounds(surface)
         for rho in self._starts(sums, known):
+            bounds = self.bounds(sums)
             for smoother in range(0, 60, 3):
-                x = np.append(rho + smoother, sums.parameters).clip(bounds[0], bounds[1])
+                x = within(np.concatenate([rho + smoother, sums.parameters]), bounds)
                 if (start := surface.at(x)) is not None:
                     found.append(minimise(surface, start, bounds, slack))
                     break
         if not found:
             raise ValueError(
-                f"{self.criterion.name} has no value on these {sums.count:g} rows at any "
+                f"{self.criterion.name} has no value on these {sums.rows:g} rows at any "
                 "smoothing parameter. Use fewer terms or more rows, and look for extreme values."
             )
         lowest = min(point.value for point in found)
@@ -67,8 +69,13 @@ class Landscape:
         if known is None or len(self.starts) > 1:
             return [middle + offset for offset in self.starts]
         # A λ that earlier, rougher sums sent to infinity might otherwise never come back.
-        lost = known.x[: len(middle)] > highest
-        return [np.where(lost, middle, known.x[: len(middle)])] if lost.any() else []
+        lost = known.log_lambdas > highest
+        return [np.where(lost, middle + self.starts[0], known.log_lambdas)] if lost.any() else []
+
+    @cached_property
+    def _opening_bounds(self) -> Array:
+        (lowest, _, highest), psi = self._opening_balance, self.opening.parameters
+        return np.concatenate([[lowest - _BELOW, highest + _ABOVE], [psi, psi]], axis=1)
 
     @cached_property
     def _opening_balance(self) -> Array:

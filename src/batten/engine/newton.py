@@ -1,11 +1,12 @@
 """Newton's method within bounds, for criteria that flatten out as a λ grows or shrinks."""
 
 from collections.abc import Iterator
+from math import copysign, log
 
 import numpy as np
 from scipy.linalg import lapack
 
-from batten.common import Array, diagonal_of
+from batten.common import Array, diagonal_of, dot
 from batten.engine.surface import Point, Surface
 
 _LONGEST_STEP = 5.0
@@ -21,59 +22,68 @@ def minimise(surface: Surface, here: Point, bounds: Array, slack: float) -> Poin
     start = here.value
     for _ in range(_MOST_STEPS):
         step = newton_step(here, bounds)
-        if -step @ here.gradient < _GAIN + slack * min(max(start - here.value, 0), 1):
+        if -dot(step, here.gradient) < _GAIN + slack * min(max(start - here.value, 0), 1):
             break
+        noise = here.noise
         for trial in _trials(surface, here, step):
-            there = surface.at((here.x + trial).clip(bounds[0], bounds[1]))
-            if there is not None and there.value < here.value + here.noise:
+            there = surface.at(within(here.x + trial, bounds))
+            if there is not None and there.value < here.value + noise:
                 break
         else:
             break
-        stalled = there.value > here.value - here.noise and abs(trial).max() < abs(step).max()
+        stalled = there.value > here.value - noise and abs(trial).max() < abs(step).max()
         here = there
         if stalled:
             break
     return here
 
 
+def within(x: Array, bounds: Array) -> Array:
+    return np.asarray(np.minimum(np.maximum(x, bounds[0]), bounds[1]))
+
+
 def newton_step(here: Point, bounds: Array) -> Array:
     """Downhill even where the Hessian is not positive definite."""
-    gradient, hessian = here.gradient, here.jet[1:, 1:]
-    curvature = np.maximum(abs(hessian.diagonal()), abs(gradient) / _LONGEST_STEP)
-    pinned = np.where(gradient > 0, here.x <= bounds[0], here.x >= bounds[1])
-    free = np.flatnonzero(~pinned & (curvature > _FLAT))
-    step = np.zeros(len(gradient))
-    if free.size < 2:
-        step[free] = -gradient[free] / curvature[free]
+    step, free, curvatures = np.zeros(len(here.x)), [], []
+    columns = np.array([here.x, *bounds, here.gradient, here.hessian.diagonal()]).T.tolist()
+    for j, (x, lowest, highest, slope, bend) in enumerate(columns):
+        curvature = max(abs(bend), abs(slope) / _LONGEST_STEP)
+        if curvature > _FLAT and (x > lowest if slope > 0 else x < highest):
+            free.append(j)
+            curvatures.append(curvature)
+            step[j] = -slope / curvature
+    if len(free) < 2:
         return step
-    units = 1 / np.sqrt(curvature[free])
-    scaled = hessian[free][:, free] * units * units[:, None]
+    units = 1 / np.sqrt(curvatures)
+    scaled = here.hessian.take(free, 0).take(free, 1) * units * units[:, None]
     diagonal_of(scaled)[:] = 1
     values, vectors, _ = lapack.dsyevd(scaled)
-    step[free] = -units * (
-        vectors @ (gradient[free] * units @ vectors / np.maximum(abs(values), 1e-7))
-    )
+    pulls = dot(here.gradient.take(free) * units, vectors) / np.maximum(abs(values), 1e-7)
+    step.put(free, -units * dot(vectors, pulls))
     return step / max(1, abs(step).max() / _LONGEST_STEP)
 
 
 def _trials(surface: Surface, here: Point, step: Array) -> Iterator[Array]:
-    """A step that allows for the criterion's exponential shape in log λ, then shorter ones.
-
-    Along a·exp(±ρ) ∓ b·ρ the minimum is log(a / b) away, where Newton's step is r = 1 − b / a.
-    If b is not known, or is vanishing as λ goes to infinity, it is inferred from an r near 1.
-    """
+    """A step that allows for the criterion's shape in each log λ, then plain ones."""
     m = len(here.profile.parts)
-    length = abs(step[:m])
-    is_near_one = (length > 0.6) & (length < 1.3)
-    better = np.where(is_near_one, -np.log(np.maximum(1 - length, 0.02)), length)
-    if (b := surface.criterion.pulls(here.profile)) is not None:
-        a = b + here.gradient[:m]
-        distance = abs(np.log(a / b))
-        known = np.maximum(length * distance * a / abs(a - b), np.minimum(distance, length))
-        better = np.where(
-            (b > _VANISHING) & (known < np.inf), known.clip(max=_LONGEST_STEP), better
-        )
-    if (abs(better - length) > 0.01).any():
-        yield np.concatenate([np.copysign(better, step[:m]), step[m:]])
+    steps, slopes = step[:m].tolist(), here.gradient[:m].tolist()
+    pulls = surface.criterion.pulls(here.profile)
+    shaped = list(map(_shaped, steps, slopes, [0.0] * m if pulls is None else pulls.tolist()))
+    if any(abs(new - old) > 0.01 for new, old in zip(shaped, steps, strict=True)):
+        yield np.concatenate([shaped, step[m:]])
     for halvings in range(_MOST_HALVINGS):
         yield step / 2**halvings
+
+
+def _shaped(step: float, slope: float, b: float) -> float:
+    """Along a·exp(±ρ) ∓ b·ρ the minimum is log(a / b) away, and Newton's step is r = 1 − b / a.
+
+    If b is not known, or is vanishing as λ goes to infinity, it is inferred from an r near 1.
+    """
+    length, a = abs(step), b + slope
+    if b > _VANISHING and a > 0 and a != b:
+        distance = abs(log(a / b))
+        length = max(length * distance * a / abs(a - b), min(distance, length))
+    elif 0.6 < length < 1.3:
+        length = -log(max(1 - length, 0.02))
+    return copysign(min(length, _LONGEST_STEP), step)

@@ -1,19 +1,22 @@
-"""The best coefficients for given λ and ψ, on the quadratic that a sweep leaves."""
+"""The best coefficients for given λ and ψ, on the quadratic that a sweep leaves.
 
-from dataclasses import dataclass
+Jets here and in `criteria` are in each free λ as a multiple of its present value, and then in ψ.
+S is linear in those, so no formula needs a second derivative of it. `Surface` turns them to log λ.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from batten.common import Array, diagonal_of
+from batten.common import Array, dot
 from batten.design import Inverse
 from batten.engine import jets
 from batten.engine.constrained import Solver, constrained
 from batten.engine.sums import Sums
 
 
-@dataclass(frozen=True)
-class Penalty:
-    """S = diag(held + Σ exp(ρⱼ) free[j]), and the constraints that β must keep."""
+class Penalty(NamedTuple):
+    """S = diag(held + Σ λⱼ free[j]), and the constraints that β must keep."""
 
     free: Array  # (m, p)
     held: Array  # (p,)
@@ -22,9 +25,8 @@ class Penalty:
     floor: float  # added to the loss, so that a perfect fit does not go on to fit its rounding
 
 
-@dataclass(frozen=True)
-class Profile:
-    """β̂(x) and its derivatives, where x is each free ρ = log λ and then ψ (Wood, 2011)."""
+class Profile(NamedTuple):
+    """β̂(x) and its derivatives, where x is each free log λ and then ψ (Wood, 2011)."""
 
     sums: Sums
     shift: Array  # ψ less the sweep's
@@ -33,55 +35,50 @@ class Profile:
     inverse: Inverse  # (XᵀWX + S)⁻¹
     solve: Solver
     coefficients: Array
+    step: Array  # β̂ less the sweep's β
     slopes: Array  # (x, p): dβ̂/dx
-    penalised_loss: Array  # a jet in x
+    plain_loss: float  # at β̂
+    penalised_loss: Array  # a jet
 
     @classmethod
     def of(cls, sums: Sums, penalty: Penalty, x: Array) -> "Profile":
-        m, start = len(penalty.free), sums.coefficients
-        parts, shift = np.exp(x[:m, None]) * penalty.free, x[m:] - sums.parameters
-        total, cross = penalty.held + parts.sum(axis=0), sums.gradients[1:]
+        m, start, cross = len(penalty.free), sums.coefficients, sums.gradients[1:]
+        lambdas, shift = np.exp(x[:m]), x[m:] - sums.parameters
+        parts, total = lambdas[:, None] * penalty.free, penalty.held + dot(lambdas, penalty.free)
         inverse = sums.hessian.inverse(total + penalty.ridge)
-        gradient = sums.gradients[0] + shift @ cross
+        gradient = sums.gradients[0] + dot(shift, cross) if shift.size else sums.gradients[0]
         free = start - inverse.times(gradient + total * start)
         beta, solve = constrained(free, inverse, penalty.constraints)
-        step = beta - start
-        pulls = np.concatenate([parts * beta, cross])
+        step, pulls = beta - start, parts * beta
+        slope = dot(pulls, beta) / 2
+        if shift.size:
+            pulls, slope = np.concatenate([pulls, cross]), np.append(slope, dot(cross, step))
         slopes = -solve(pulls)
 
-        bend, squares = step @ sums.hessian.times(step), beta**2 / 2
-        value = gradient @ step + bend / 2 + total @ squares + penalty.floor
-        slope = np.concatenate([parts @ squares, cross @ step])
-        hessian = pulls @ slopes.T
-        diagonal_of(hessian)[:m] += slope[:m]
-        loss = jets.jet(value, slope, hessian)
-        jets.add_to(loss, jets.moved(sums.loss, shift))
-        return cls(sums, shift, parts, total, inverse, solve, beta, slopes, loss)
-
-    @property
-    def plain_loss(self) -> float:
-        """The loss at β̂, without the penalty."""
-        return float(self.penalised_loss[0, 0] - self.penalty @ self.coefficients**2 / 2)
+        rise = dot(step, gradient) + dot(step, sums.hessian.times(step)) / 2 + penalty.floor
+        roughness, at_start = dot(beta, total * beta) / 2, jets.moved(sums.loss, shift)
+        loss = jets.jet(rise + roughness, slope, dot(pulls, slopes.T))
+        jets.add_to(loss, at_start)
+        plain = float(at_start[0, 0] + rise)
+        return cls(sums, shift, parts, total, inverse, solve, beta, step, slopes, plain, loss)
 
     def along(self, vector: Array) -> Array:
         """The jet of vectorᵀ (β̂ − the sweep's β)."""
-        m, slope = len(self.parts), self.slopes @ vector
-        half = np.zeros((len(slope), len(slope)))
-        half[:m] = -(self.parts * self.solve(vector)) @ self.slopes.T
-        diagonal_of(half)[:m] += slope[:m] / 2
-        step = self.coefficients - self.sums.coefficients
-        return jets.jet(float(vector @ step), slope, half + half.T)
+        half = np.zeros((len(self.slopes), len(self.slopes)))
+        half[: len(self.parts)] = dot(self.parts, (self.slopes * -self.solve(vector)).T)
+        return jets.jet(dot(vector, self.step), dot(self.slopes, vector), half + half.T)
 
     def add_drift(self, total: Array) -> None:
         """Add the jet of what the criterion's trace gains because W moves with β and ψ."""
-        if self.sums.drift is not None:
-            slope = self.sums.parameter_drift
-            total += self.along(self.sums.drift)
+        if self.sums.drift is None:
+            return
+        total += self.along(self.sums.drift)
+        if (slope := self.sums.parameter_drift).size:
             jets.add_to(total, jets.jet(slope @ self.shift, slope, np.zeros(())))
 
     def loss(self) -> Array:
         """The jet of the loss without the penalty. ψ must be empty."""
         result = self.along(-self.penalty * self.coefficients)
         result[0, 0] = self.plain_loss
-        result[1:, 1:] += self.sums.hessian.times(self.slopes) @ self.slopes.T
+        result[1:, 1:] += dot(self.sums.hessian.times(self.slopes), self.slopes.T)
         return result

@@ -6,15 +6,14 @@ at each λ, accepts only steps that lower the true criterion, and learns the cur
 surface lacks from successive exact gradients.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from batten.common import Array
-from batten.engine import jets
 from batten.engine.landscape import Landscape
-from batten.engine.newton import minimise, newton_step
+from batten.engine.newton import newton_step, within
 from batten.engine.stepper import OutOfSweepsError, Stepper, length
 from batten.engine.surface import Point
 
@@ -41,7 +40,7 @@ class Search:
         """For a loss that the opening sums describe exactly."""
         best = self.landscape.explore(self.landscape.opening)
         for _ in range(3):  # sweep again if the residuals were lost in the sums of squares
-            if best.profile.penalised_loss[0, 0] >= 1e-6 * best.profile.sums.loss[0, 0]:
+            if best.profile.penalised_loss[0, 0] >= 1e-6 * best.sums.loss[0, 0]:
                 break
             best = self.landscape.explore(self.stepper.sweep(best))
         return Solution(best, True)
@@ -49,49 +48,58 @@ class Search:
     def general(self, constant_loss: float) -> Solution:
         """`constant_loss` is the true loss at the opening sums' coefficients."""
         best = self.landscape.explore(self.landscape.opening, slack=_ROUGH)
-        return self._quickly(self.stepper.begin(best, constant_loss), near=False)
+        return self._from(self.stepper.begin(best, constant_loss), is_near=False)
 
     def resumed(self, coefficients: Array, rho: Array) -> Solution | None:
         """From the answer to a similar problem, if the criterion has a value there."""
         here = self.stepper.resume(coefficients, rho)
-        return None if here is None else self._quickly(here, near=True)
+        return None if here is None else self._from(here, is_near=True)
 
-    def _quickly(self, here: Point, near: bool) -> Solution:
-        """One sweep for each step, for as long as the steps shrink fast."""
-        landscape, stepper = self.landscape, self.stepper
-        nearby, last_step = 1 + landscape.opening.count / 100, np.inf
+    @property
+    def _nearby(self) -> float:
+        """The length of a move over which the weights hardly change."""
+        return 1 + self.landscape.opening.rows / 100
+
+    def _from(self, here: Point, is_near: bool) -> Solution:
         try:
-            while stepper.sweeps < _QUICK_SWEEPS:
-                surface = landscape.surface(here.profile.sums)
-                is_exact = surface.sums.is_exact
-                if is_exact and length(here, here) > nearby:  # the drift holds only close to β̂
-                    here = stepper.advance(here, here, expected=False, drift=True)
-                    continue
-                best = minimise(surface, here, landscape.bounds(surface, here), _ROUGH)
+            return Solution(self._quickly(here if is_near else self._approach(here)), True)
+        except OutOfSweepsError as stop:
+            return Solution(stop.reached, False)
+
+    def _approach(self, here: Point) -> Point:
+        """Far from the end the drift does not matter, and Fisher scoring is steadier."""
+        while self.stepper.sweeps < _QUICK_SWEEPS:
+            best = self.landscape.descend(here, _ROUGH)
+            if length(here, best) + _gain(here, best) < self._nearby:
+                best = self.landscape.explore(here.sums, best, _ROUGH)
+                return self.stepper.advance(here, best, expected=False, drift=True)
+            scoring = self.stepper.sweeps < _SCORING_SWEEPS
+            here = self.stepper.advance(here, best, expected=scoring, drift=False)
+        return here
+
+    def _quickly(self, here: Point) -> Point:
+        """One sweep for each step, for as long as the steps shrink fast."""
+        last_step = np.inf
+        while self.stepper.sweeps < _QUICK_SWEEPS:
+            if here.sums.is_exact and length(here, here) > self._nearby:
+                best = here  # the drift holds only close to β̂
+            else:
+                best = self.landscape.descend(here, _ROUGH)
                 step = length(here, best)
-                move = step + 2 * max(here.value - best.value - here.noise, 0)
-                if is_exact and move < _CONVERGED:
-                    return Solution(best, True)
-                if is_exact and len(here.x):
+                if here.sums.is_exact and step + _gain(here, best) < _CONVERGED:
+                    return best
+                if here.sums.is_exact and len(here.x):
                     if step > max(_SLOWEST_SHRINKING * last_step, _CONVERGED):
                         break
                     last_step = step
-                if not near and move < nearby:
-                    best, near = landscape.explore(surface.sums, best, _ROUGH), True
-                # Fisher scoring is steadier far away, and the drift matters only near the end.
-                scoring = not near and stepper.sweeps < _SCORING_SWEEPS
-                here = stepper.advance(here, best, expected=scoring, drift=near)
-            here = stepper.settle(here, here)
-        except OutOfSweepsError:
-            return Solution(here, False)
-        return self._carefully(here)
+            here = self.stepper.advance(here, best, expected=False, drift=True)
+        return self._carefully(self.stepper.settle(here, here))
 
-    def _carefully(self, here: Point) -> Solution:
+    def _carefully(self, here: Point) -> Point:
         """Quasi-Newton steps on the true criterion, within a trust region."""
         other, radius = None, _FIRST_STEP
         while radius > _SHORTEST_STEP:
-            surface = self.landscape.surface(here.profile.sums)
-            bounds = self.landscape.bounds(surface, here)
+            bounds = self.landscape.bounds(here.sums, here)
             step = newton_step(here, bounds)
             if -step @ here.gradient < _CONVERGED:
                 break
@@ -99,19 +107,24 @@ class Search:
                 step = newton_step(_with_curvature(here, other), bounds)
             step *= min(1, radius / abs(step).max())
             reach = float(abs(step).max())
-            if (target := surface.at((here.x + step).clip(bounds[0], bounds[1]))) is None:
+            target = self.landscape.surface(here.sums).at(within(here.x + step, bounds))
+            if target is None:
                 radius = reach / 3
                 continue
             try:
                 other = self.stepper.settle(here, target)
             except OutOfSweepsError:
-                return Solution(here, False)
+                raise OutOfSweepsError(here) from None
             if other.value < here.value + here.noise:
                 here, other, radius = other, here, min(max(radius, 2 * reach), _LONGEST_STEP)
             else:
                 radius = reach / 2
         # If no step, however short, lowers the criterion, this is a corner, such as shapes make.
-        return Solution(here, True)
+        return here
+
+
+def _gain(here: Point, there: Point) -> float:
+    return 2 * max(here.value - there.value - here.noise, 0)
 
 
 def _with_curvature(here: Point, other: Point) -> Point:
@@ -119,9 +132,9 @@ def _with_curvature(here: Point, other: Point) -> Point:
 
     This is Powell's symmetric update in the metric of the curvature, so flat directions stay flat.
     """
-    step, hessian = other.x - here.x, here.jet[1:, 1:]
+    step, hessian = other.x - here.x, here.hessian
     pull = abs(hessian.diagonal()) * step
     size = max(float(pull @ step), 1e-300)
     surprise = other.gradient - here.gradient - hessian @ step
     half = np.outer(surprise - (surprise @ step) / (2 * size) * pull, pull / size)
-    return replace(here, jet=jets.jet(here.value, here.gradient, hessian + half + half.T))
+    return here._replace(hessian=hessian + half + half.T)

@@ -1,11 +1,11 @@
 """Moving β and ψ by sweeps, each step guarded by the true likelihood."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, dot
 from batten.design import Bordered
 from batten.engine import jets
 from batten.engine.landscape import Landscape
@@ -27,7 +27,8 @@ class Likelihood(Protocol):
 
 
 class OutOfSweepsError(Exception):
-    pass
+    def __init__(self, reached: Point) -> None:
+        self.reached = reached
 
 
 def length(here: Point, there: Point) -> float:
@@ -35,10 +36,11 @@ def length(here: Point, there: Point) -> float:
 
     A λ that has leapt up says nothing about the length of the step, so the lower one counts.
     """
-    sums = here.profile.sums
-    step = there.profile.coefficients - sums.coefficients
-    penalty = np.minimum(here.profile.penalty, there.profile.penalty)
-    return float(abs(step @ sums.hessian.times(step)) + penalty @ step**2) / there.scale
+    step, penalty = there.profile.step, np.minimum(here.profile.penalty, there.profile.penalty)
+    return (
+        float(abs(dot(step, here.sums.hessian.times(step))) + dot(step, penalty * step))
+        / there.scale
+    )
 
 
 @dataclass
@@ -48,13 +50,13 @@ class Stepper:
     sweeps: int = 0
 
     def sweep(self, point: Point) -> Sums:
-        return self._sweep(point.profile.coefficients, point.parameters, True, None)
+        return self._sweep(point.profile.coefficients, point.parameters, expected=True)
 
     def begin(self, best: Point, constant_loss: float) -> Point:
         """The first true sweep: at the opening's answer, unless a constant does better."""
         sums = self.sweep(best)
-        if not sums.loss[0, 0] < np.nan_to_num(constant_loss, nan=np.inf, posinf=np.inf):
-            sums = self._sweep(self.landscape.opening.coefficients, best.parameters, True, None)
+        if not np.isfinite(sums.loss[0, 0]) or constant_loss <= sums.loss[0, 0]:
+            sums = self._sweep(self.landscape.opening.coefficients, best.parameters, expected=True)
         if (here := self.landscape.surface(sums).at(best.x)) is None:
             raise ValueError(
                 "No valid starting values were found: the link gives means outside the family's "
@@ -63,35 +65,35 @@ class Stepper:
         return here
 
     def resume(self, coefficients: Array, rho: Array) -> Point | None:
-        parameters = self.landscape.opening.parameters
-        sums = self._sweep(coefficients, parameters, False, None)
-        return self.landscape.surface(sums).at(np.append(rho, parameters))
+        return self._at(self._sweep(coefficients, self.landscape.opening.parameters), rho)
 
     def advance(self, here: Point, target: Point, expected: bool, drift: bool) -> Point:
         """Sweep at the target, or as near it as the quadratic holds.
 
         The new sums are exact if they have the observed Hessian and the drift.
         """
-        old, rho = here.profile.sums, target.x[: len(target.profile.parts)]
-        step = target.profile.coefficients - old.coefficients
-        shift = target.parameters - old.parameters
-        bend = float(shift @ (old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]) @ shift)
+        old, step, shift = here.sums, target.profile.step, target.profile.shift
+        bend = 0.0
+        if shift.size:
+            curvature = old.loss[1:, 1:] / target.scale + old.normaliser[1:, 1:]
+            bend = float(shift @ curvature @ shift)
         size, share = length(here, target) + max(bend, 0), 1.0
         sensitivity = None
         if drift and len(here.x):
             sensitivity = self.landscape.criterion.sensitivity(target.profile)
-        while True:
+        while self.sweeps < _MOST_SWEEPS:
             beta, psi = old.coefficients + share * step, old.parameters + share * shift
             sums = self._sweep(beta, psi, expected, None if expected else sensitivity)
-            sums = replace(sums, is_exact=drift and not expected)
+            sums = sums._replace(is_exact=drift and not expected)
             promised = share * (1 - share / 2) * size + share**2 / 2 * max(-bend, 0)
             error = _error(old, sums, target.scale)
             if not (error < _MOST_ERROR * promised + here.noise or max(error, promised) < _TRUSTED):
                 share /= 2 if error < _WILD_ERROR * promised else 5
-            elif (point := self.landscape.surface(sums).at(np.append(rho, psi))) is not None:
+            elif (point := self._at(sums, target.log_lambdas)) is not None:
                 return point
             else:  # the observed Hessian need not be positive definite away from the optimum
                 expected, share = True, share / 2 if expected else share
+        raise OutOfSweepsError(here)
 
     def settle(self, here: Point, target: Point) -> Point:
         """The criterion and its gradient at the target's x, with β fitted there.
@@ -105,24 +107,29 @@ class Stepper:
         while True:
             is_close = np.array_equal(here.x, x) and length(here, target) < tolerance
             here = self.advance(here, target, expected=False, drift=is_close)
-            if here.profile.sums.is_exact and length(here, here) < _TRUSTED * tolerance:
+            if here.sums.is_exact and length(here, here) < _TRUSTED * tolerance:
                 return here
-            surface = self.landscape.surface(here.profile.sums)
+            surface = self.landscape.surface(here.sums)
             target = here if np.array_equal(here.x, x) else surface.at(x) or here
             x = target.x
 
+    def _at(self, sums: Sums, rho: Array) -> Point | None:
+        return self.landscape.surface(sums).at(np.concatenate([rho, sums.parameters]))
+
     def _sweep(
-        self, coefficients: Array, parameters: Array, expected: bool, sensitivity: Bordered | None
+        self,
+        coefficients: Array,
+        parameters: Array,
+        expected: bool = False,
+        sensitivity: Bordered | None = None,
     ) -> Sums:
         self.sweeps += 1
-        if self.sweeps > _MOST_SWEEPS:
-            raise OutOfSweepsError
         return self.likelihood(coefficients, parameters, expected, sensitivity)
 
 
 def _error(old: Sums, new: Sums, scale: float) -> float:
     """By how much the true negative log-likelihood exceeds what the old sums foretold."""
     step, shift = new.coefficients - old.coefficients, new.parameters - old.parameters
-    slope = old.gradients[0] + shift @ old.gradients[1:] + old.hessian.times(step) / 2
-    loss = new.loss[0, 0] - jets.moved(old.loss, shift)[0, 0] - slope @ step
+    slope = old.gradients[0] + dot(shift, old.gradients[1:]) + old.hessian.times(step) / 2
+    loss = new.loss[0, 0] - jets.moved(old.loss, shift)[0, 0] - dot(slope, step)
     return float(loss / scale + new.normaliser[0, 0] - jets.moved(old.normaliser, shift)[0, 0])

@@ -1,6 +1,5 @@
 """What one sweep over the rows gives. Sums add, so the rows may come from anywhere."""
 
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,7 +19,7 @@ def add(first: T, second: T) -> T:
 class RawSums(NamedTuple):
     """The loss to second order, in the raw coefficients and in the J parameters ψ.
 
-    ψ is the family's own parameters, and then log φ if the criterion estimates that.
+    ψ is the family's own parameters, and then log φ if the criterion searches for that.
     """
 
     rows: float
@@ -32,13 +31,12 @@ class RawSums(NamedTuple):
     parameter_drift: Array  # (J,): and with ψ
 
 
-@dataclass(frozen=True)
-class Sums:
+class Sums(NamedTuple):
     """The same in a design's coefficients, with the point at which they were taken."""
 
     coefficients: Array
     parameters: Array
-    count: float
+    rows: float
     loss: Array
     normaliser: Array
     gradients: Array
@@ -50,25 +48,26 @@ class Sums:
 
     @classmethod
     def of(cls, raw: RawSums, design: Design, coefficients: Array, parameters: Array) -> "Sums":
+        has_drift = np.count_nonzero(raw.drift) or np.count_nonzero(raw.parameter_drift)
         return cls(
             coefficients,
             parameters,
             raw.rows,
             raw.loss,
             raw.normaliser,
-            design.from_raw(raw.gradients.T).T,
-            design.gram(raw.products),
-            design.from_raw(raw.drift) if raw.drift.any() or raw.parameter_drift.any() else None,
+            design.transform.from_raw(raw.gradients.T).T,
+            design.transform.gram(raw.products),
+            design.transform.from_raw(raw.drift) if has_drift else None,
             raw.parameter_drift,
         )
 
     def with_parameters(self, parameters: Array) -> "Sums":
         """Sums that were taken without ψ, as sums that say nothing about it."""
-        extra = len(parameters)
+        if not (extra := len(parameters)):
+            return self
         loss, normaliser = np.zeros((2, 1 + extra, 1 + extra))
         loss[0, 0], normaliser[0, 0] = self.loss[0, 0], self.normaliser[0, 0]
-        return replace(
-            self,
+        return self._replace(
             parameters=parameters,
             loss=loss,
             normaliser=normaliser,

@@ -1,30 +1,31 @@
 """The criterion as one sweep's sums describe it. Searching it touches no row."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from math import isfinite
+from typing import NamedTuple
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, diagonal_of
 from batten.engine.criteria import Criterion
 from batten.engine.profile import Penalty, Profile
 from batten.engine.sums import Sums
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     x: Array  # each free log λ, then ψ
-    jet: Array
+    value: float
+    gradient: Array
+    hessian: Array
     profile: Profile
     scale: float
 
     @property
-    def value(self) -> float:
-        return float(self.jet[0, 0])
+    def sums(self) -> Sums:
+        return self.profile.sums
 
     @property
-    def gradient(self) -> Array:
-        return self.jet[0, 1:]
+    def log_lambdas(self) -> Array:
+        return self.x[: len(self.profile.parts)]
 
     @property
     def parameters(self) -> Array:
@@ -34,31 +35,26 @@ class Point:
     def noise(self) -> float:
         """About how much of the value is rounding."""
         sums = self.profile.sums
-        return 1e-13 * float(abs(self.value) + abs(sums.loss[0, 0]) / self.scale + sums.count)
+        return 1e-13 * (abs(self.value) + abs(float(sums.loss[0, 0])) / self.scale + sums.rows)
 
 
-@dataclass(frozen=True)
-class Surface:
+class Surface(NamedTuple):
     """Exact in value and gradient at the sweep's own point, if the sums have their drift."""
 
     sums: Sums
     penalty: Penalty
     criterion: Criterion
 
-    @cached_property
-    def scale_is_closed_form(self) -> bool:
-        return self.criterion.estimates_scale and not self.sums.normaliser[-1].any()
-
     def at(self, x: Array) -> Point | None:
         """None where the criterion has no value."""
+        criterion, m = self.criterion, len(self.penalty.free)
         try:
             profile = Profile.of(self.sums, self.penalty, x)
-            scale = self.criterion.scale(profile)
-            if self.scale_is_closed_form:
-                x = np.concatenate([x[:-1], [np.log(scale)]])
-            elif self.criterion.estimates_scale:
-                scale = float(np.exp(x[-1]))
-            jet = self.criterion.jet(profile, np.log(scale))
+            scale = float(np.exp(x[-1])) if criterion.searches_scale else criterion.scale(profile)
+            jet = criterion.jet(profile, scale)
         except np.linalg.LinAlgError:
             return None
-        return Point(x, jet, profile, scale) if np.isfinite(jet).all() else None
+        diagonal_of(jet)[1 : m + 1] += jet[0, 1 : m + 1]  # the chain rule, from λ to log λ
+        if not isfinite(jet.sum()):
+            return None
+        return Point(x, float(jet[0, 0]), jet[0, 1:], jet[1:, 1:], profile, scale)

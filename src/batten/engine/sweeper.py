@@ -1,7 +1,7 @@
 """Running sweeps over all the pieces of the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from batten.common import Array
@@ -67,10 +67,10 @@ def likelihood_of(
         sweep = Sweep(
             design.layout,
             family.with_parameters(parameters[:own]),
-            design.to_raw(coefficients),
+            design.transform.to_raw(coefficients),
             float(parameters[own]) if len(parameters) > own else None,
             expected,
-            None if sensitivity is None else design.spread(sensitivity),
+            None if sensitivity is None else design.transform.spread(sensitivity),
         )
         return Sums.of(sweeper.expansion(sweep), design, coefficients, parameters)
 
@@ -82,7 +82,7 @@ def likelihood_of(
         if expected:
             return sums
         fisher = likelihood(coefficients, parameters, True, sensitivity)
-        return replace(sums, fisher=fisher.hessian, drift=fisher.drift)
+        return sums._replace(fisher=fisher.hessian, drift=fisher.drift)
 
     is_plain = isinstance(criterion, Marginal) or family.covariance_is_observed
     return likelihood if is_plain else with_fisher

@@ -64,6 +64,7 @@ class Gamma(_Positive):
     link: str = "log"
     name = "gamma"
     links = ("log", "inverse", "identity", "sqrt")
+    normaliser_has_scale = True
 
     @property
     def covariance_is_observed(self) -> bool:

@@ -1,6 +1,7 @@
 """The distribution of a new observation in each row."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ _ROUNDING = 1e-7  # a proportion times its trials may miss the whole number by t
 
 
 class Law(Protocol):
-    """The part of a frozen SciPy distribution that is used. The last axis runs over rows."""
+    """A distribution for each row. The last axis runs over rows."""
 
     def cdf(self, y: Array, /) -> Array: ...
 
@@ -34,9 +35,7 @@ class Distribution:
     def named(
         cls, name: str, *, discrete: bool = False, per: Array | float = 1.0, **parameters: Any
     ) -> Self:
-        from scipy import stats  # slow to import
-
-        return cls(getattr(stats, name)(**parameters), discrete, per)
+        return cls(_Named(name, parameters), discrete, per)
 
     def cdf(self, y: Array) -> Array:
         value = y * self.per
@@ -54,6 +53,18 @@ class Distribution:
         if self.discrete:
             return upper - rng.random(y.shape) * (upper - self.cdf(y - 1 / self.per))
         return upper * (1 - rng.random(y.shape) * (y == 0)) if self.mass_at_zero else upper
+
+
+class _Named:
+    """One of SciPy's. Freezing it there would take longer than a thousand draws."""
+
+    def __init__(self, name: str, parameters: dict[str, Any]) -> None:
+        from scipy import stats  # slow to import
+
+        law = getattr(stats, name)
+        self.cdf, self.ppf, self.rvs = (
+            partial(method, **parameters) for method in (law.cdf, law.ppf, law.rvs)
+        )
 
 
 @dataclass(frozen=True)

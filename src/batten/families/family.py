@@ -52,6 +52,7 @@ class Family(ABC):
     links: tuple[str, ...]  # those that suit
     has_distribution = True  # whether `sample` and quantile residuals are available
     has_scale = False  # whether φ is estimated; otherwise it is 1
+    normaliser_has_scale = False  # whether it depends on φ, which then has no closed form
     labelled = False  # whether the response is always classes, even when written as numbers
 
     def __post_init__(self) -> None:

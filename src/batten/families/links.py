@@ -41,7 +41,7 @@ class Identity(Link):
         return mean
 
     def mean(self, eta: Array) -> Mean:
-        return Mean(eta, 1 - eta, np.ones_like(eta))
+        return Mean(eta, 1 - eta, np.ones(eta.shape))
 
     def bend(self, eta: Array, mean: Mean) -> tuple[float, float]:
         return 0.0, 0.0
@@ -54,7 +54,7 @@ class Log(Link):
         return np.log(mean)
 
     def mean(self, eta: Array) -> Mean:
-        value = np.exp(np.clip(eta, -_DEPTH, np.inf))
+        value = np.exp(eta.clip(-_DEPTH, np.inf))
         return Mean(value, 1 - value, value)
 
     def bend(self, eta: Array, mean: Mean) -> tuple[float, float]:
@@ -85,7 +85,7 @@ class Logit(Link):
         return np.log(mean / (1 - mean))
 
     def mean(self, eta: Array) -> Mean:
-        odds = np.exp(np.clip(eta, -_DEPTH, _DEPTH))
+        odds = np.exp(eta.clip(-_DEPTH, _DEPTH))
         total = 1 + odds
         value, complement = odds / total, 1 / total
         return Mean(value, complement, value * complement)

@@ -14,7 +14,7 @@ _ABOVE_MINUS_ONE = np.nextafter(-1, 0)
 
 def log_ratio(gap: Array, base: Array | float) -> Array:
     """log((base + gap) / base), kept finite at zero, where callers multiply it by zero."""
-    return np.asarray(np.log1p(np.clip(gap / base, _ABOVE_MINUS_ONE, np.inf)))
+    return np.asarray(np.log1p((gap / base).clip(_ABOVE_MINUS_ONE, np.inf)))
 
 
 def divergence(count: Array, mean: Array) -> Array:

@@ -25,7 +25,7 @@ class Tweedie(WithExtras, NonNegative):
     link: str = "log"
     name = "tweedie"
     links = ("log", "identity", "sqrt", "inverse")
-    has_scale = True
+    has_scale = normaliser_has_scale = True
     extras = ("power",)
 
     def __post_init__(self) -> None:

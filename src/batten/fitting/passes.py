@@ -10,7 +10,7 @@ import numpy as np
 
 from batten.common import Array, warn
 from batten.data import Batches, Chunk, Source, serial_blas
-from batten.design import Frame, Plan, Schema, Survey, spread
+from batten.design import SMALL_ROWS, Frame, Plan, Schema, Survey, narrowed, spread, widened
 from batten.engine import Fit, Smoothing, Sweeper, fit_plan, observe
 from batten.families import Family, ResponseFacts
 from batten.fitting.growth import grown
@@ -99,20 +99,17 @@ class Passes:
     def _fitted(
         self, family: Family, facts: ResponseFacts, constant: Array, formula: Formula
     ) -> Fit:
-        plan, smoothing = self._plan(formula), self.specification.smoothing
-        sweeper = self._sweeper(plan, family)
-        fit = None
-        while True:
-            fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, fit)
-            revised = fit.family.revised(fit.totals.statistics, fit.count, fit.edf)
-            if revised is None:
-                return fit
-            family = revised
-
-    def _plan(self, formula: Formula) -> Plan:
-        # Under AR(1) a row can touch two levels, so no block is diagonal.
-        tail = self.specification.serial is None
-        return Plan.of(formula, self.survey, self.specification.options, tail)
+        plan, smoothing = (
+            self.specification.plan(formula, self.survey),
+            self.specification.smoothing,
+        )
+        # A small fit's rows are dense, so every raw column costs. Later predictions may be many.
+        swept = narrowed(plan, least=0) if self.survey.count <= SMALL_ROWS else plan
+        sweeper, smoothing = self._sweeper(swept, family), self.specification.smoothing
+        fit = fit_plan(swept, family, facts, sweeper, smoothing, constant)
+        while revised := fit.family.revised(fit.totals.statistics, fit.count, fit.edf):
+            fit = fit_plan(swept, revised, facts, sweeper, smoothing, constant, fit)
+        return fit if swept is plan else replace(fit, design=widened(fit.design, plan.layout))
 
     def _sweeper(self, plan: Plan, family: Family) -> Sweeper:
         first, later = observe(self.frames, plan.layout, self.survey.count, not family.quadratic)
@@ -124,7 +121,7 @@ class Passes:
         if family.quadratic or not any(predictor.offsets for predictor in formula.predictors):
             return constant
         bare = tuple(Predictor(offsets=predictor.offsets) for predictor in formula.predictors)
-        plan = self._plan(replace(formula, predictors=bare))
+        plan = self.specification.plan(replace(formula, predictors=bare), self.survey)
         smoothing = Smoothing(self.specification.smoothing.criterion)
         null = fit_plan(plan, family, facts, self._sweeper(plan, family), smoothing, constant)
         return np.asarray(null.coefficients)

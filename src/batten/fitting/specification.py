@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, cast
 
@@ -9,7 +10,18 @@ import numpy as np
 
 from batten.common import Array
 from batten.data import Numbers, open_source
-from batten.design import Inputs, Reader, Response, Serial, SmoothOptions, wanted, with_defaults
+from batten.design import (
+    Inputs,
+    Plan,
+    Reader,
+    Response,
+    Serial,
+    SmoothOptions,
+    Survey,
+    narrowed,
+    wanted,
+    with_defaults,
+)
 from batten.engine import Smoothing, choose_criterion
 from batten.families import Family
 from batten.formula import Formula, Variable, column_variable, parse
@@ -28,12 +40,19 @@ class Specification:
     def response(self) -> Response:
         return Response(self.formula.response, self.family)
 
-    @property
+    @cached_property
     def reader(self) -> Reader:
         variables = wanted(self.formula)
         if self.serial and self.serial.series:
             variables[self.serial.series] = "label"
         return Reader(variables, self.response, self.weights)
+
+    def plan(self, formula: Formula, survey: Survey) -> Plan:
+        # Under AR(1) a row can touch two levels, so no block is diagonal. And a block without a
+        # penalty may be aliased, which only dense columns can show.
+        held = self.smoothing.held
+        tail = self.serial is None and (held is None or bool(held.all()))
+        return narrowed(Plan.of(formula, survey, self.options, tail))
 
     def inputs(self, names: Sequence[str], positional: bool) -> Inputs:
         used = {name for variable in wanted(self.formula) for name in variable.expression.columns}

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from batten.common import Array, Mask, suggestion
-from batten.design import Bordered, Design, Frame, Layout, Placed, Reader, smooth_label
+from batten.data import serial_blas
+from batten.design import Bordered, Design, Frame, Layout, Placed, Reader, RowBuilder, smooth_label
 from batten.engine import Fit
 from batten.formula import Variable
 
@@ -74,15 +75,15 @@ class Effect:
 
     def eta(self, frame: Frame, covariance: bool = False) -> tuple[Array, Array | None]:
         """(K, n), and if asked for its covariance, (K, K, n)."""
-        rows = self._layout.rows(frame, self._blocks)
+        rows = self._layout.rows(frame, self._builders)
         spread = rows.quadratic(self._covariance) if covariance else None
         return rows.eta(self._coefficients), spread
 
     def draws(self, frame: Frame, coefficients: Array) -> Array:
         """(K, n, draws): eta for each column of other coefficients."""
-        design, rows = self.fit.design, self._layout.rows(frame, self._blocks)
+        design, rows = self.fit.design, self._layout.rows(frame, self._builders)
         raw = np.ascontiguousarray(
-            design.to_raw(design.centring.keeping(self.kept, coefficients)).T
+            design.transform.to_raw(design.centring.keeping(self.kept, coefficients)).T
         )
         return np.stack([rows.eta(vector) for vector in raw], axis=-1)
 
@@ -104,11 +105,16 @@ class Effect:
         return sorted({placed.term.block for placed in self.needed})
 
     @cached_property
-    def _coefficients(self) -> Array:
-        design = self.fit.design
-        return design.to_raw(design.centring.keeping(self.kept, self.fit.coefficients))
+    def _builders(self) -> list[RowBuilder]:
+        return self._layout.builders(self._blocks)
 
     @cached_property
+    def _coefficients(self) -> Array:
+        design = self.fit.design
+        return design.transform.to_raw(design.centring.keeping(self.kept, self.fit.coefficients))
+
+    @cached_property
+    @serial_blas()
     def _covariance(self) -> Array:
         design, kept, v = self.fit.design, self.kept, self.fit.inverse.entries
         if not kept[len(v.dense) :].any():
@@ -116,7 +122,7 @@ class Effect:
         if not kept.all():
             keeping = partial(design.centring.keeping, kept)
             v = Bordered(keeping(keeping(v.dense).T), keeping(v.border.T).T, v.tail)
-        return design.spread(v.scaled(self.fit.scale))
+        return design.transform.spread(v.scaled(self.fit.scale))
 
 
 def find_terms(design: Design, label: str) -> list[Placed]:

@@ -47,5 +47,5 @@ def _cost_of_smoothing(fit: Fit) -> float:
     root = directions[: len(parts)] / np.sqrt(np.maximum(curvatures, 0) + _PRIOR_PRECISION)
     v, bias = fit.inverse.entries, fit.inverse.sandwich(fit.penalty)
     frequentist = Bordered(v.dense - bias.dense, v.border - bias.border, v.tail - bias.tail)
-    second = np.vdot(v.entrywise(frequentist).times(parts) @ parts.T, root @ root.T) / 2
+    second = np.vdot(v.traces(frequentist, parts), root @ root.T) / 2
     return float(first + second)

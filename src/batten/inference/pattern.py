@@ -113,7 +113,7 @@ def _add(first: list[Array], second: list[Array]) -> list[Array]:
 def _sums(fit: Fit, binnings: Sequence[_Binning], frame: Frame) -> list[Array]:
     design, family = fit.design, fit.family
     piece = Observations.of(design.layout, frame)
-    eta = piece.rows.eta(design.to_raw(fit.coefficients))
+    eta = piece.rows.eta(fit.raw_coefficients)
     here = family.expand(piece.y, eta, piece.weights, expected=True)
     scores = np.array([here.gradient, here.hessian.diagonal().T])
     scores = np.concatenate([scores, scores**2])

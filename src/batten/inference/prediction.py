@@ -1,6 +1,7 @@
 """Predictions for new rows."""
 
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,14 +34,14 @@ def predict(effect: Effect, new: NewData, kind: str, se: bool, index: Any = None
         return RowWise(effect.matrix, rows).over(frames)
     if kind == "terms":
         terms = [placed for placed in effect.terms if placed.term.kind != "intercept"]
-        parts = [Effect.of(effect.fit, [placed]) for placed in terms]
+        blocks = groupby(terms, key=lambda placed: placed.term.block)
+        parts = [Effect.of(effect.fit, levels) for _, levels in blocks]
         both = RowWise(partial(_terms, parts, se), rows).over(frames)
         labels = [placed.term.label for placed in terms]
         results = [pd.DataFrame(both[:, j], index, labels) for j in range(1 + se)]
     else:
-        both = RowWise(partial(_link if kind == "link" else _response, effect, se), rows).over(
-            frames
-        )
+        function = _link if kind == "link" else _response
+        both = RowWise(partial(function, effect, se), rows).over(frames)
         results = [np.ascontiguousarray(both[:, j]) for j in range(1 + se)]
     return Prediction(*results) if se else results[0]
 
@@ -66,10 +67,15 @@ def _response(effect: Effect, se: bool, frame: Frame) -> Array:
 
 
 def _terms(parts: list[Effect], se: bool, frame: Frame) -> Array:
-    result = np.empty((frame.size, 1 + se, len(parts)))
-    for j, part in enumerate(parts):
+    """Each part is one term, or all the levels of a smooth's `by`, of which a row has only one."""
+    result, done = np.zeros((frame.size, 1 + se, sum(len(part.terms) for part in parts))), 0
+    for part in parts:
         own = _link(part, se, frame)
-        result[:, :, j] = own if own.ndim == 2 else own[:, :, part.terms[0].term.predictor]
+        for term, _, _ in part.terms:
+            by = term.smooth.by if term.smooth and term.level is not None else None
+            rows = slice(None) if by is None else np.flatnonzero(frame.codes(by) == term.level)
+            result[rows, :, done] = own[rows] if own.ndim == 2 else own[rows, :, term.predictor]
+            done += 1
     return result
 
 

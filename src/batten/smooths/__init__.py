@@ -1,7 +1,7 @@
 """Bases and their penalties."""
 
 from batten.smooths.basis import Basis, Functions, Penalty, Request
-from batten.smooths.bsplines import BSplines
+from batten.smooths.bsplines import BSplines, polynomials_at
 from batten.smooths.catalogue import as_margin, basis_codes, build_basis, default_size, is_cyclic
 from batten.smooths.combined import Combined, combined
 from batten.smooths.penalties import tensor_penalty
@@ -22,6 +22,7 @@ __all__ = [
     "combined",
     "default_size",
     "is_cyclic",
+    "polynomials_at",
     "shape_constraints",
     "tensor_penalty",
 ]

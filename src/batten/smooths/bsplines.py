@@ -73,33 +73,42 @@ class BSplines:
     def wrapped(self, x: Array) -> Array:
         return self.lower + (x - self.lower) % (self.upper - self.lower) if self.cyclic else x
 
-    def local(self, x: Array, derivative: int = 0) -> tuple[Indices, Array]:
-        """For each x, the first B-spline that is not zero, and the values from that one on."""
-        edges, origins, starts, polynomials = self.pieces
-        if derivative:
-            polynomials = polyder(polynomials, derivative, axis=1)
+    def located(self, x: Array) -> tuple[Indices, Array]:
+        """Each x's piece, and its distance from that piece's origin."""
         x = self.wrapped(x)
-        piece = edges.searchsorted(x, "right")
-        offsets = x - origins[piece]
-        local, *lower_terms = polynomials.transpose(1, 2, 0).take(piece, axis=2)[::-1]
-        for term in lower_terms:
-            local = local * offsets + term
-        return starts[piece], local.T
+        piece = self.pieces.edges.searchsorted(x, "right")
+        return piece, x - self.pieces.origins.take(piece)
+
+    def local(self, x: Array, derivative: int = 0) -> tuple[Indices, Array]:
+        """For each x, the first B-spline that is not zero, and a column of values from that on."""
+        piece, offsets = self.located(x)
+        values = polynomials_at(
+            self.pieces.polynomials.transpose(1, 2, 0), piece, offsets, derivative
+        )
+        return self.pieces.starts.take(piece), values
 
     def gram(self, ascending: Array) -> Array:
         """BᵀB, for B = values(ascending), without building B."""
         starts, local = self.local(ascending)
-        firsts = np.flatnonzero(np.diff(starts, prepend=-1))
-        blocks = np.add.reduceat(local.T[:, None] * local.T, firsts, axis=2)
-        places = starts[firsts] + np.arange(len(blocks))[:, None]
-        gram = np.zeros((self.size + len(blocks),) * 2)
-        np.add.at(gram, (places[:, None], places), blocks)
-        return gram[: self.size, : self.size]
+        firsts = np.concatenate([[0], (starts[1:] != starts[:-1]).nonzero()[0] + 1])
+        blocks = np.add.reduceat(local[:, None] * local, firsts, axis=2)
+        places, side = starts[firsts] + np.arange(len(local))[:, None], self.size + len(local)
+        gram = np.bincount((side * places[:, None] + places).ravel(), blocks.ravel(), side * side)
+        return gram.reshape(side, side)[: self.size, : self.size].astype(float)
 
     def values(self, x: Array, derivative: int = 0) -> Array:
         starts, local = self.local(x, derivative)
-        width = local.shape[1]
-        values = np.zeros((len(x), self.size + width))
+        values = np.zeros((len(x), self.size + len(local)))
         firsts = np.arange(0, values.size, values.shape[1]) + starts
-        values.ravel()[firsts + np.arange(width)[:, None]] = local.T
+        values.put(firsts + np.arange(len(local))[:, None], local)
         return values[:, : self.size]
+
+
+def polynomials_at(table: Array, piece: Indices, offsets: Array, derivative: int = 0) -> Array:
+    """(function, *piece.shape), from coefficients that are (power, function, piece)."""
+    table = polyder(table, derivative) if derivative else table
+    values: Array = table[-1].take(piece, axis=1)
+    for power in range(len(table) - 2, -1, -1):
+        values *= offsets
+        values += table[power].take(piece, axis=1)
+    return values

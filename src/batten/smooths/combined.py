@@ -1,12 +1,13 @@
 """A few combinations of many B-splines, as functions in their own right."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from batten.common import Array
 from batten.smooths.basis import Basis
-from batten.smooths.bsplines import BSplines
+from batten.smooths.bsplines import BSplines, polynomials_at
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,14 @@ class Combined:
         return int(self.coordinates.shape[1])
 
     def values(self, x: Array, derivative: int = 0) -> Array:
-        starts, local = self.splines.local(x, derivative)
-        near = self.coordinates.take(starts[:, None] + np.arange(local.shape[1]), 0, mode="clip")
-        values: Array = (local[:, None] @ near)[:, 0]
-        return values
+        return polynomials_at(self._table, *self.splines.located(x), derivative).T
+
+    @cached_property
+    def _table(self) -> Array:
+        _, _, starts, polynomials = self.splines.pieces
+        near = starts[:, None] + np.arange(polynomials.shape[2])
+        combined = polynomials @ self.coordinates.take(near, axis=0, mode="clip")
+        return np.ascontiguousarray(combined.transpose(1, 2, 0))
 
 
 def combined(basis: Basis) -> Basis:

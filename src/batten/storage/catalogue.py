@@ -8,10 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from batten import data, design, engine, formula
-from batten.design.term import Term
-from batten.engine.criteria import Marginal
 from batten.families import FAMILIES
-from batten.fitting import Specification
 from batten.smooths import BSplines, Combined, ThinPlates
 
 Document = dict[str, Any]
@@ -34,27 +31,20 @@ CLASSES: dict[str, type] = {
     "Curve": design.Curve,
     "Block": design.Block,
     "Layout": design.Layout,
-    "Term": Term,
+    "Term": design.Term,
     "Design": design.Design,
     "Bordered": design.Bordered,
     "Serial": design.Serial,
     "Inputs": design.Inputs,
     "Totals": engine.Totals,
     "Fit": engine.Fit,
-    # A stream also keeps its recent rows, and what it needs to fit them.
+    # A stream also keeps its recent rows, and facts about them all.
     "Numbers": data.Numbers,
     "Times": data.Times,
     "Labels": data.Labels,
     "Frame": design.Frame,
     "Distinct": design.Distinct,
     "Survey": design.Survey,
-    "Parametric": formula.Parametric,
-    "Predictor": formula.Predictor,
-    "Formula": formula.Formula,
-    "SmoothOptions": design.SmoothOptions,
-    "Marginal": Marginal,
-    "Smoothing": engine.Smoothing,
-    "Specification": Specification,
     **{f"family.{family.name}": family for family in FAMILIES.values()},
 }
 

@@ -64,7 +64,7 @@ def _rehearse(specification: Specification) -> None:
     )
     known = replace(formula, predictors=predictors)
     plan = Plan.of(known, _invented(known, specification.options.knots), specification.options)
-    labels = plan.design(plan.layout.vector() + 1).penalties.labels
+    labels = plan.design().penalties.labels
     may_grow = isinstance(specification.family, Multinomial) or any(
         own.undecided or own.smooths != plain.smooths or any(s.by for s in own.smooths)
         for own, plain in zip(formula.predictors, predictors, strict=True)

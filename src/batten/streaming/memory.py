@@ -1,7 +1,7 @@
 """All that a stream remembers of its batches: facts, recent rows, and sums over the rest."""
 
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Self, cast
 
 import numpy as np
@@ -97,8 +97,8 @@ class Memory:
         variables = dict(self.survey.variables)
         for variable, facts in variables.items():
             if isinstance(facts, Factor):  # only the levels at hand: the stream's may be very many
-                columns = (cast(Labels, part.frame.columns[variable]) for part in small)
-                variables[variable] = Factor({k: 1 for own in columns for k in own.levels}, True)
+                kinds = dict.fromkeys(cast(Labels, p.frame.columns[variable]).levels for p in small)
+                variables[variable] = Factor(dict.fromkeys(chain(*kinds), 1), True)
         schema = Schema(variables, self.survey.response, {})
         joined = Rows.joined(small, schema, self.decay, self.time)
         return replace(self, recent=(*self.recent[: -len(small)], joined))

@@ -62,7 +62,7 @@ class Quadratic:
         totals = _NO_TOTALS
         if not family.quadratic:
             # Fisher's weights are never negative, so the quadratic always has a minimum.
-            log_scale = float(np.log(scale)) if family.has_scale else None
+            log_scale = float(np.log(scale)) if family.normaliser_has_scale else None
             sums = sweeps.expansion(Sweep(layout, family, coefficients, log_scale, expected=True))
             intercepts = layout.intercepts(null)
             closing = ClosingSweep(layout, family, coefficients, intercepts, scale, False)

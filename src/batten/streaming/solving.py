@@ -59,7 +59,7 @@ class _WeighedPlan(Plan):
 
     worth: float = 1.0
 
-    def design(self, totals: Array) -> Design:
+    def design(self, totals: Array | None = None) -> Design:
         design = super().design(totals)
         terms = (replace(term, penalties=term.penalties * self.worth) for term in design.terms)
         return replace(design, terms=tuple(terms))
@@ -87,8 +87,8 @@ class Problem:
 
     @cached_property
     def plan(self) -> Plan:
-        plan = _WeighedPlan.of(self.formula, self.survey, self.specification.options)
-        return replace(plan, worth=self.memory.worth)
+        plan = self.specification.plan(self.formula, self.survey)
+        return _WeighedPlan(**vars(plan), worth=self.memory.worth)
 
     def fit(self, held: Array | None, prior: Array | float = 0.0) -> Fit:
         """`held` is λ, unless the specification has its own. `prior` is a ridge on raw columns.
@@ -137,7 +137,7 @@ class Problem:
         """Under decay the fit is meant to move, and old rows fade with their errors."""
         if self.family.quadratic or self.memory.decay < 1:
             return
-        if self._bias(Space.of(self.plan), fit.design.to_raw(fit.coefficients)) > _MOST_BIAS:
+        if self._bias(Space.of(self.plan), fit.raw_coefficients) > _MOST_BIAS:
             warn(
                 "The fit has moved far since the stream's earlier rows were summed, so it may be "
                 "biased by several standard errors. Give the model a term for what the rows are "
@@ -204,7 +204,7 @@ class Problem:
             return self.family, space.layout.intercepts(self._null), 1.0
         fit = self.fit(None, self._is_unitless * self._columns(_is_level) / _LEVEL_SD**2)
         translation = Translation.of(space, Space.of(self.plan))
-        coefficients = translation.forward(fit.design.to_raw(fit.coefficients))
+        coefficients = translation.forward(fit.raw_coefficients)
         return fit.family, coefficients, fit.criterion_scale
 
     def _parts(self, rows: Rows, space: Space, coefficients: Array) -> list[tuple[float, Sweeps]]:

@@ -120,7 +120,7 @@ class Translation:
 
     def backward(self, sums: Array, rows: int | None = None) -> Array:
         """Mᵀ @ sums, for a vector or a matrix: padded, or only the first `rows`."""
-        result = np.zeros((len(self.other.vector()) if rows is None else rows, *sums.shape[1:]))
+        result = np.zeros((self.other.padded_size if rows is None else rows, *sums.shape[1:]))
         for host, other, maps in self.links:
             if other.start < len(result):
                 result[other] = _kronecker_times([axis.T for axis in maps], sums[host])

@@ -1,14 +1,15 @@
 """A stream's whole state, as frozen plain data, and the steps from one state to the next."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from batten.common import Array
 from batten.data import Source
-from batten.design import Inputs, Plan, Quantity
+from batten.design import Plan, Quantity
 from batten.families import Family
 from batten.fitting import Specification, report_faults, report_missing, specify
 from batten.formula import Variable
@@ -47,16 +48,36 @@ class Settings:
     weights: Variable | None
     knots: dict[str, Array]
     smoothing_params: Array | None
+    names: tuple[str, ...] | None = None  # of the columns, once a batch has shown them
+    positional: bool = False
 
-    def specification(self, names: Iterable[str] | None) -> Specification:
+    @cached_property
+    def specification(self) -> Specification:
         return specify(
             self.formula,
-            None if names is None else list(names),
+            self.names,
             self.family,
             weights=self.weights,
             knots=self.knots,
             smoothing_params=self.smoothing_params,
         )
+
+    def shown(self, names: Sequence[str] | None, positional: bool) -> Self:
+        """With these columns, unless it has seen some already."""
+        if self.names is not None or names is None:
+            return self
+        return replace(self, names=tuple(names), positional=positional)
+
+    def meaning(self) -> dict[str, Any]:
+        """What two streams must share for their sums to add."""
+        formula, held = self.specification.formula, self.smoothing_params
+        return {
+            "formula": (formula.response, formula.predictors),
+            "family": self.family,
+            "weights": self.weights,
+            "knots": {name: knots.tolist() for name, knots in self.knots.items()},
+            "smoothing_params": None if held is None else held.tolist(),
+        }
 
 
 @dataclass(frozen=True)
@@ -68,7 +89,7 @@ class Choice:
     widths: Array
 
     def suits(self, plan: Plan) -> bool:
-        labels = plan.design(plan.layout.vector() + 1).penalties.labels
+        labels = plan.design().penalties.labels
         return labels == self.labels and bool((_widths(plan) <= _MOST_GROWTH * self.widths).all())
 
 
@@ -78,14 +99,14 @@ class StreamState:
 
     settings: Settings
     memory: Memory
-    reading: tuple[Specification, Inputs] | None = None  # once a batch has named the columns
     batches: int = 0
     model: GAM | None = None  # of the last solve
     choice: Choice | None = None
     history: tuple[StreamingSnapshot, ...] = ()
 
     def with_batch(self, source: Source) -> Self:
-        specification, inputs = self.reading or self._reading(source)
+        settings = self.settings.shown(source.names, source.positional)
+        specification = settings.specification
         reader, memory, rows, missing = specification.reader, self.memory, 0, 0
         for frame, gaps in source.read(reader.wants).map(reader.frame):
             if frame.size:
@@ -93,27 +114,29 @@ class StreamState:
                 memory = _joined(specification, memory, Memory.of(frame, memory.decay))
             rows, missing = rows + frame.size, missing + gaps
         report_missing(missing)
-        reading = specification, inputs
-        return replace(self, memory=memory, reading=reading, batches=self.batches + 1)
+        return replace(self, settings=settings, memory=memory, batches=self.batches + 1)
 
     def merged(self, other: Self) -> Self:
-        for name, own, theirs in zip(_PARTS, self._parts(other), other._parts(self), strict=True):
-            if own != theirs:
+        settings = self.settings.shown(other.settings.names, other.settings.positional)
+        own = settings.meaning() | {"decay": self.memory.decay}
+        theirs = other.settings.shown(settings.names, settings.positional).meaning()
+        for name, value in (theirs | {"decay": other.memory.decay}).items():
+            if value != own[name]:
                 raise ValueError(
                     f"The streams differ in their {name}, so their sums mean different things. "
                     "Make both with the same arguments, and give them the same columns."
                 )
-        reading, memory = self.reading or other.reading, self.memory
-        if reading and other.memory.count:
-            memory = _joined(reading[0], memory, other.memory)
-        return replace(self, memory=memory, reading=reading, batches=self.batches + other.batches)
+        memory, batches = self.memory, self.batches + other.batches
+        if other.memory.count:
+            memory = _joined(settings.specification, memory, other.memory)
+        return replace(self, settings=settings, memory=memory, batches=batches)
 
     def solved(self, reestimate: bool) -> Self:
-        if not (self.reading and self.memory.count):
+        if not self.memory.count:
             raise UnsolvedError("The stream has no rows yet. Call partial_fit first.")
-        (specification, inputs), choice = self.reading, self.choice
+        settings, choice = self.settings, self.choice
         try:
-            problem = Problem.of(specification, self.memory)
+            problem = Problem.of(settings.specification, self.memory)
             if reestimate or not (choice and choice.suits(problem.plan)):
                 choice = None
             fit = problem.fit(choice.smoothing_params if choice else None)
@@ -125,7 +148,8 @@ class StreamState:
         if choice is None and fit.count >= enough:
             labels = fit.design.penalties.labels
             choice = Choice(fit.smoothing_params, labels, _widths(problem.plan))
-        model = GAM(self.settings.formula, fit, inputs)
+        inputs = settings.specification.inputs(settings.names or (), settings.positional)
+        model = GAM(settings.formula, fit, inputs)
         snapshot = StreamingSnapshot(
             self.count,
             self.batches,
@@ -141,27 +165,6 @@ class StreamState:
     def count(self) -> float:
         count = self.memory.count
         return int(count) if count == int(count) else count
-
-    def _reading(self, source: Source) -> tuple[Specification, Inputs]:
-        specification = self.settings.specification(source.names)
-        return specification, specification.inputs(source.names, source.positional)
-
-    def _parts(self, other: Self) -> tuple[Any, ...]:
-        """What two streams must share, as `_PARTS` names it."""
-        settings, held = self.settings, self.settings.smoothing_params
-        reading = self.reading or other.reading
-        formula = settings.specification(reading[1].names if reading else None).formula
-        return (
-            (formula.response, formula.predictors),
-            settings.family,
-            self.memory.decay,
-            settings.weights,
-            {name: knots.tolist() for name, knots in settings.knots.items()},
-            None if held is None else held.tolist(),
-        )
-
-
-_PARTS = "formula", "family", "decay", "weights", "knots", "smoothing_params"
 
 
 def _joined(specification: Specification, memory: Memory, more: Memory) -> Memory:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple, Self
@@ -135,7 +136,8 @@ class StreamingGAM:
 
     def reset(self) -> Self:
         """Forget the data, the solution and the history, and keep the arguments."""
-        return self._become(StreamState(self._state.settings, Memory(self.decay)))
+        settings = replace(self._state.settings, names=None)
+        return self._become(StreamState(settings, Memory(self.decay)))
 
     def should_refit(self, *, min_batches: int = 10) -> bool:
         """Whether at least this many batches have come since the last `solve`."""
