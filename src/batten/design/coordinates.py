@@ -11,14 +11,6 @@ from batten.common import Array
 from batten.smooths import Penalty
 
 
-def complement(constraint: Array) -> Array:
-    """An orthonormal basis of the vectors β with constraint @ β = 0, by one reflection."""
-    normal = constraint / np.linalg.norm(constraint)
-    normal[0] += np.copysign(1.0, normal[0])
-    reflection: Array = np.eye(len(normal)) - np.outer(normal, normal / abs(normal[0]))
-    return reflection[:, 1:]
-
-
 def restricted(penalty: Penalty, subspace: Array) -> Penalty:
     return Penalty(penalty.contrasts @ subspace, penalty.weights)
 

@@ -22,6 +22,7 @@ SMALL_ROWS = 2_000
 _PIECE_ROWS = 30_000
 _MOST_PIECE_BYTES = 64 * 2**20
 _SMALL_WORK = 5e8  # rows × columns², about 20 ms of BLAS
+_SHARED_WORK = 4e5  # rows × parts², about 1 ms of the kernels
 _PAIR_COST = 80  # a pair of runs costs as much as this many entries of a dense product
 
 
@@ -114,6 +115,12 @@ class Layout:
         """Few enough rows to stay in cache, but enough to be worth a raw matrix of their own."""
         worth = self.size * self.last_column // (2 * self.runs + self.singles + 1)
         return max(_PIECE_ROWS, min(worth, _MOST_PIECE_BYTES // self.row_bytes(_PIECE_ROWS)))
+
+    def swept_rows(self, count: int) -> int:
+        """The size of a piece of so many rows: at most half, if that is worth a second thread."""
+        work = count * (self.runs + self.singles) ** 2
+        is_shared = work > _SHARED_WORK and count > 2 * SMALL_ROWS + 1
+        return min(self.piece_rows, (count + 1) // 2) if is_shared else self.piece_rows
 
     def row_bytes(self, rows: int) -> int:
         compact = (4 + 8 * RUN) * self.runs + (4 + 8) * self.singles

@@ -9,12 +9,12 @@ import numpy as np
 
 from batten.common import Array
 from batten.design.blocks import Block, Curve
-from batten.design.coordinates import complement, diagonalise, restricted
+from batten.design.coordinates import diagonalise, restricted
 from batten.design.schema import Schema
 from batten.design.survey import Factor
 from batten.design.term import Term
 from batten.formula import Margin, Smooth, Variable
-from batten.smooths import Basis, Penalty, tensor_penalty
+from batten.smooths import Basis, Penalty, complement, tensor_penalty
 
 GROUPED = ("re", "fs", "sz")  # the codes whose variables include factors
 

@@ -37,7 +37,7 @@ def observe(
 
     If they will be swept `again`, those of data in memory are worked out once where they fit.
     """
-    pieces = frames.split(partial(Frame.pieces, most=layout.piece_rows))
+    pieces = frames.split(partial(Frame.pieces, most=layout.swept_rows(int(count))))
     first = pieces.map(partial(Observations.of, layout, totals=True))
     budget = _KEPT_COSTLY_BYTES if layout.is_costly else _KEPT_BYTES
     fits = count * layout.row_bytes(int(count)) <= budget

@@ -8,6 +8,7 @@ from scipy.linalg.blas import dtrsm
 from batten.common import Array, warn
 from batten.smooths.basis import DEFAULT_SIZE, Basis, Request
 from batten.smooths.bsplines import BSplines
+from batten.smooths.factors import cholesky
 from batten.smooths.knots import (
     covers,
     cycle,
@@ -76,7 +77,7 @@ def _interpolate(after: Array, cyclic: bool) -> tuple[Array, Array]:
 
     band = (2 * span * here + after * ahead + before * behind)[free, free] / 6
     bends = (ahead - here)[free] / after[free] + (behind - here)[free] / before[free]
-    factor = np.linalg.cholesky(band)
+    factor = cholesky(band)
     root = dtrsm(1.0, factor, bends, lower=True)
     second = np.zeros((size, size))
     second[free] = dtrsm(1.0, factor, root, lower=True, trans_a=True)

@@ -9,6 +9,7 @@ from numpy.polynomial.legendre import leggauss
 from batten.common import Array
 from batten.smooths.basis import Basis, Penalty
 from batten.smooths.bsplines import BSplines
+from batten.smooths.factors import cholesky, triangle
 
 
 def no_penalty(size: int) -> Penalty:
@@ -21,7 +22,7 @@ def sum_of_squares(contrasts: Array) -> Penalty:
 
 def cyclic_sum_of_squares(root: Array) -> Penalty:
     """From a square root that is zero for constants, and so has one row too many."""
-    return sum_of_squares(np.linalg.qr(root).R[:-1])
+    return sum_of_squares(triangle(root)[:-1])
 
 
 def derivative_root(splines: BSplines, order: int) -> Array:
@@ -39,7 +40,7 @@ def derivative_root(splines: BSplines, order: int) -> Array:
     columns = starts[1:-1, None] + np.arange(width)
     gram = np.zeros((splines.size, splines.size))
     np.add.at(gram, (columns[:, :, None], columns[:, None, :]), local.mT @ local)
-    return np.linalg.cholesky(gram).T @ coefficients
+    return cholesky(gram).T @ coefficients
 
 
 def with_shrinkage(basis: Basis, null_space: Array, fractions: Array) -> Basis:
@@ -48,7 +49,7 @@ def with_shrinkage(basis: Basis, null_space: Array, fractions: Array) -> Basis:
     if not len(contrasts):
         return basis
     # As the largest of the inverse, the least is accurate however small it is.
-    least = 1 / np.linalg.norm(np.linalg.inv(np.linalg.qr(contrasts.T, mode="r")), 2)
+    least = 1 / np.linalg.norm(np.linalg.inv(triangle(contrasts.T)), 2)
     added = least * np.sqrt(fractions)[:, None] * null_space
     return Basis(basis.functions, basis.coordinates, sum_of_squares(np.vstack([contrasts, added])))
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from batten.common import Array, Indices
+from batten.smooths.factors import complement
 
 MAX_CENTRES = 2000
 
@@ -51,5 +52,4 @@ def orthogonal_mixtures(vectors: Array, polynomials: Array) -> Array:
 
     With eigenvalues in ascending order, these reflections give the columns that mgcv has.
     """
-    reflections = np.linalg.qr(vectors.T @ polynomials, mode="complete").Q
-    return reflections[:, polynomials.shape[1] :][:, ::-1]
+    return complement(vectors.T @ polynomials)[:, ::-1]

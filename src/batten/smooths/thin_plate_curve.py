@@ -15,6 +15,7 @@ from batten.common import Array
 from batten.smooths.basis import Basis
 from batten.smooths.bsplines import BSplines
 from batten.smooths.cubic import natural_cubic
+from batten.smooths.factors import cholesky, triangle
 from batten.smooths.knots import apart, quantile_knots
 from batten.smooths.penalties import derivative_root, sum_of_squares
 from batten.smooths.radial import MAX_CENTRES, leading, monomials, orthogonal_mixtures, radial
@@ -42,7 +43,7 @@ def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
         # two of its own draws come to each other.
         kept = min(_VALUES_PER_FUNCTION * max(k, 10), MAX_CENTRES)
         values = values[np.arange(kept) * (len(values) - 1) // (kept - 1)]
-    mean = values.mean()
+    mean = values.sum() / len(values)
     count = max(_KNOTS_PER_FUNCTION * k, _MIN_KNOTS)
     knots = _resolving_knots(values, count if order > 1 else 5 * count)  # lines need more
     try:
@@ -54,11 +55,11 @@ def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
         order = min(order, len(knots))
         space = _interpolation(knots, values, order)
         wiggles = np.eye(len(knots), len(knots) - order, -(order // 2))
-    at_knots = np.hstack([wiggles, monomials(knots[:, None] - mean, order)])
+    at_knots = np.concatenate([wiggles, monomials(knots[:, None] - mean, order)], axis=1)
     at_knots /= np.sqrt(np.vecdot(at_knots.T @ space.gram, at_knots.T) / len(values))
     rank = wiggles.shape[1]
     contrasts = np.zeros((rank, rank + order))
-    contrasts[:, :rank] = np.linalg.qr(space.root @ at_knots[:, :rank], mode="r")
+    contrasts[:, :rank] = triangle(space.root @ at_knots[:, :rank])
     return Basis(space.splines, space.coordinates @ at_knots, sum_of_squares(contrasts))
 
 
@@ -67,11 +68,11 @@ def _eigenfunctions(space: _Interpolation, mean: float, k: int, order: int) -> A
     if len(space.knots) < k:
         raise np.linalg.LinAlgError
     points = ((space.knots - mean) / (space.knots[-1] - space.knots[0]))[:, None]
-    factor = np.linalg.cholesky(space.gram)
+    factor = cholesky(space.gram)
     eigenvalues, vectors = np.linalg.eigh(factor.T @ radial(points, points, order) @ factor)
     kept = leading(eigenvalues, k)
     eigenvalues, vectors = eigenvalues[kept], vectors[:, kept]
-    if np.abs(eigenvalues).min() < _LEAST_EIGENVALUE * np.abs(eigenvalues).max():
+    if min(sizes := abs(eigenvalues).tolist()) < _LEAST_EIGENVALUE * max(sizes):
         raise np.linalg.LinAlgError
     mixtures = orthogonal_mixtures(vectors, factor.T @ monomials(points, order))
     wiggles: Array = dtrsm(1.0, factor, vectors * eigenvalues @ mixtures, lower=True, trans_a=True)

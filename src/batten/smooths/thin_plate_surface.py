@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from batten.common import Array
 from batten.smooths.basis import Basis
+from batten.smooths.factors import cholesky
 from batten.smooths.penalties import sum_of_squares
 from batten.smooths.radial import MAX_CENTRES, leading, monomials, orthogonal_mixtures, radial
 
@@ -77,7 +78,7 @@ def thin_plate_surface(label: str, values: Array, k: int, order: int) -> Basis:
     mixtures = orthogonal_mixtures(vectors, polynomials)
     wiggles = eigenvalues[:, None] * mixtures
     try:
-        root = np.linalg.cholesky(mixtures.T @ wiggles).T
+        root = cholesky(mixtures.T @ wiggles).T
     except np.linalg.LinAlgError:
         raise ValueError(
             f"{label}: the points are too unevenly spread for a thin plate, which measures all its "
