@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Callable, Iterable
+from numbers import Real
 from pathlib import Path
 from sys import _getframe
 from types import FrameType
@@ -43,6 +44,18 @@ def diagonal_of(square: Array) -> Array:
 def generator(seed: Any) -> np.random.Generator:
     """Random numbers that are not in step with data simulated from the same seed."""
     return np.random.default_rng(seed).spawn(1)[0]
+
+
+def plain_count(count: float) -> float:
+    """A whole number as an int. Only a stream that forgets counts parts of rows."""
+    return int(count) if count == int(count) else count
+
+
+def tail_share(level: float) -> float:
+    """The chance on each side of an interval."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return (1 - float(level)) / 2
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from batten import inference, storage
-from batten.common import Array
+from batten.common import Array, plain_count
 from batten.data import Batches
 from batten.design import Frame, Inputs
 from batten.engine import Fit
@@ -42,8 +42,7 @@ class GAM:
     @property
     def n_obs(self) -> float:
         """The number of rows fitted: a whole number, except from a stream that forgets."""
-        count = self.solution.count
-        return int(count) if count == int(count) else count
+        return plain_count(self.solution.count)
 
     @property
     def converged(self) -> bool:

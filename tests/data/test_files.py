@@ -195,8 +195,8 @@ def test_many_files_in_many_passes(suffix, tmp_path, large, read):
     for data in (tmp_path, f"{tmp_path}/*.{suffix}"):
         assert read(data, extra={"y": x})["x"] == read(data, extra={"y": x})["y"] == ("Numbers", x)
     source = open_source(tmp_path)
-    chunks = list(source.read({"x": "any"}))
-    assert not source.in_memory
+    chunks = source.read({"x": "any"})
+    assert not chunks.in_memory
     assert all(x[chunk.first_row] == chunk.columns["x"].values[0] for chunk in chunks)
     assert sum(chunk.size for chunk in source.read({})) == 75
 
@@ -205,7 +205,7 @@ def test_a_small_file_is_read_once(save):
     source = open_source(path := save(CLEAN))
     batches = source.read({"x": "number"})
     path.unlink()
-    assert source.in_memory and [chunk.size for chunk in batches] == [3]
+    assert batches.in_memory and [chunk.size for chunk in batches] == [3]
     assert [chunk.size for chunk in open_source(save("x,g\n")).read({"x": "any"})] == [0]
 
 

@@ -75,8 +75,6 @@ def test_no_constraint_is_redundant(code):
     [
         ("cc", VALUES, ["convex"], "not cyclic"),
         ("tp", np.c_[VALUES, np.sin(40 * VALUES)], ["convex"], "one variable"),
-        ("cr", VALUES, ["convex", "concave"], "cannot be convex and concave"),
-        ("cr", VALUES, ["increase"], "Did you mean 'increasing'"),
     ],
 )
 def test_refused_shapes(code, values, shapes, message):

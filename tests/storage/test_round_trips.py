@@ -21,6 +21,7 @@ MORE = [
     ("y ~ s(x, shape='increasing') + I(g == 'a') + factor(w)", {"rho": 0.3, "series": "g"}),
     ("y ~ s(x, k='auto') + s(z, bs='ps', m=c(0, 1), sp=2)", {"family": "quantile"}),
     ("y ~ 1", {}),
+    ("y ~ factor(x > 2) * g + s(x)", {}),  # a factor of one level has no columns
 ]
 
 

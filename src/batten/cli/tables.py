@@ -31,7 +31,7 @@ class _Piece(Source):
     """One chunk of a source, read as that source reads all of its chunks."""
 
     def __init__(self, whole: Source, chunk: Chunk) -> None:
-        super().__init__(whole.names, whole.positional, in_memory=True)
+        super().__init__(whole.names, whole.positional)
         self._chunk = chunk
 
     def read(self, wants: Mapping[str, Want]) -> Batches[Chunk]:
@@ -61,7 +61,7 @@ def predictions(
 def _named(model: GAM, values: Array, errors: Array | None) -> Table:
     table, names, error_names = {}, ["prediction", "sd"], ["se", "sd_se"]
     if model.family.labelled:
-        classes = vars(model.family)["classes"]
+        classes = model.family.classes
         likeliest = pa.array(values.argmax(axis=1), mask=np.isnan(values[:, 0]))
         table["prediction"] = pa.DictionaryArray.from_arrays(likeliest, classes)
         names, error_names = ([f"{kind}_{c}" for c in classes] for kind in ("probability", "se"))

@@ -1,16 +1,15 @@
-"""Text files: finding the table in one, and reading its cells as text."""
+"""Text files, whose cells are read as text."""
 
-import csv
 import glob
 import gzip
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice, zip_longest
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +18,19 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from batten.common import warn
-from batten.data.reader import NO_VALUE, Style
+from batten.data.csv_layout import (
+    find_header,
+    find_separator,
+    looks_like_data,
+    split_rows,
+    starts_with_units,
+    table_width,
+)
 from batten.data.spellings import NumberSpelling
+from batten.data.text import Style
 
-_SEPARATORS = "\t;|,"  # the rarer a mark is inside cells, the more it says
 _HEAD_LINES = 300
 _TIDIED_BYTES = 32 * 2**20
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _TOTALS = ["Total", "TOTAL", "total", "Total:", "Totals", "Grand Total", "Grand total", "Sum"]
 _AS_WRITTEN: dict[str, Any] = {
     **dict.fromkeys(["header", "auto_detect", "allow_quoted_nulls", "hive_partitioning"], False),
@@ -69,28 +74,26 @@ class CSV:
 
 
 class CsvFile:
-    """The layout is found here, since DuckDB's sniffer misjudges common files in silence."""
-
     def __init__(self, path: Path, options: CSV) -> None:
         self.path, self._options = path, options
         with self._open() as text:
             lines = list(islice(text, options.skip or 0, (options.skip or 0) + _HEAD_LINES))
         if not any(map(str.strip, lines)):
             raise ValueError(f"{path} is empty: it has no line of column names.")
-        self.separator = options.separator or _find_separator(lines)
-        rows = _split(lines, self.separator)
-        top = _find_header(rows) if options.skip is None else min(rows)
+        self.separator = options.separator or find_separator(lines)
+        rows = split_rows(lines, self.separator)
+        top = find_header(rows) if options.skip is None else min(rows)
         header, self._skip = rows[top], (options.skip or 0) + top
-        if options.skip is None and _looks_like_data(header, below_title=top > min(rows)):
+        if options.skip is None and looks_like_data(header, below_title=top > min(rows)):
             raise ValueError(
                 f"Line {top} of {path} looks like data, not column names: {lines[top - 1][:80]!r}. "
                 f"Give every column a name. {_LAYOUT_REMEDY}"
             )
-        width = max(_extent(header), min(len(header), _usual(list(map(len, rows.values())))))
+        width = table_width(header, rows)
         self.names = [unicodedata.normalize("NFC", name) for name in header[:width]]
         self.place = f"{path} (separator {self.separator!r}, names on line {self._skip})"
         body = {line: row for line, row in rows.items() if line > top}
-        if _starts_with_units(list(body.values())):
+        if starts_with_units(list(body.values())):
             self._skip = (options.skip or 0) + min(body)
             units = self.separator.join(body.pop(min(body)))
             warn(
@@ -198,64 +201,3 @@ def _is_date_format(form: str) -> bool:
     except (ValueError, re.error):
         return False
     return "%" in form
-
-
-def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
-    """The rows that are not blank, by the line on which each ends."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    rows = {}
-    with suppress(csv.Error):  # an enormous cell, which is DuckDB's to read or to report
-        for row in reader:
-            rows[reader.line_num] = [cell.strip("\ufeff").strip() for cell in row]
-    return {line: row for line, row in rows.items() if any(row)} or {1: [""]}
-
-
-def _find_separator(lines: list[str]) -> str:
-    def rows_in_table(separator: str) -> int:
-        widths = list(map(len, _split(lines, separator).values()))
-        width = _usual([width for width in widths if width > 1])
-        top, count = widths.index(width) if width > 1 else 0, widths.count(width)
-        is_table = width > 1 and count >= min(2, len(widths)) and 2 * count >= len(widths) - top
-        # Titles and labels hold spaces too, so a space must part the very first line.
-        return count if is_table and (separator != " " or top == 0) else 0
-
-    best = max(_SEPARATORS, key=rows_in_table)
-    if rows_in_table(best):
-        return best
-    return " " if rows_in_table(" ") else next((s for s in _SEPARATORS if s in lines[0]), ",")
-
-
-def _find_header(rows: dict[int, list[str]]) -> int:
-    """The first row that is as wide as the table and mostly filled: those above it are titles."""
-    width = _usual([_extent(row) for row in rows.values() if len(row) > 1])
-    fitting = (
-        n for n, row in rows.items() if _extent(row) >= width and 2 * sum(map(bool, row)) >= width
-    )
-    return next(fitting, min(rows))
-
-
-def _looks_like_data(header: list[str], below_title: bool) -> bool:
-    numbers = [name for name in header if _NUMBER.fullmatch(name)]
-    if numbers == list(map(str, range(len(numbers)))):  # none, or as pandas names an array's
-        return False
-    return below_title or len(numbers) == sum(map(bool, header))
-
-
-def _starts_with_units(rows: list[list[str]]) -> bool:
-    """Whether the first row has text above numbers, and no number or label like those below."""
-    has_unit = False
-    for cell, *below in zip_longest(*rows, fillvalue=""):
-        values = [value for value in below if not re.fullmatch(NO_VALUE, value)]
-        if not re.fullmatch(NO_VALUE, cell):
-            if cell in values or re.search(r"(?<![\w^/-])-?\d", cell):  # m2 and s^-1 are units
-                return False
-            has_unit |= bool(values) and all(map(_NUMBER.fullmatch, values))
-    return has_unit
-
-
-def _extent(row: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(row) if cell), default=0)
-
-
-def _usual(widths: list[int]) -> int:
-    return Counter(widths).most_common(1)[0][0] if widths else 1

@@ -12,9 +12,10 @@ import numpy as np
 from batten.data.batches import Batches, LocalBatches
 from batten.data.columns import Chunk, Column, Labels, Want
 from batten.data.joining import joined
-from batten.data.reader import TYPED, ChunkReader
+from batten.data.reader import ChunkReader
 from batten.data.source import Source
 from batten.data.tables import Selected, Table, as_table, positions
+from batten.data.text import TYPED
 
 HELD_BYTES = 256 * 2**20
 _LEVEL_BYTES = 80
@@ -55,10 +56,8 @@ class StreamedSource(Source):
                 break
         else:
             if held_bytes <= HELD_BYTES:
-                self.in_memory = True
                 held = held or [_owned(reader.read(0, [[]] * len(reader.names)), extra)]
                 return LocalBatches.of([reader.conform(chunk) for chunk in held])
-        self.in_memory = False
         checksums.note_start(map(reader.conform, held))
         return LocalBatches(lambda: checksums.checked(chunks()), in_memory=False)
 

@@ -3,14 +3,14 @@
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from batten.common import Indices, Mask, warn
+from batten.common import Indices
 from batten.data.cells import (
     Cells,
     as_cells,
@@ -31,56 +31,14 @@ from batten.data.spellings import (
     date_spellings,
     matches,
 )
+from batten.data.text import NO_LABEL, TYPED, Slips, Style, Text
 
-_NO_LABEL = r"|NA|N/A|n/a|#N/A|<NA>|NaN|nan|NULL|null|\\N"
-NO_VALUE = rf"(?i:{_NO_LABEL}|n\.a\.)|None|NaT|[-–—.?]"
 _CODE = r"0\d+"
 _AMOUNT = r"[-+(]?[$€£¥]?\p{Zs}?-?\d[\d.,]*(\p{Zs}?[%$€£¥]| [A-Za-z°]{1,3})?\)?"
 _FEW_LEVELS = 20
-_TYPED_LEVELS = 1000  # more are identifiers, in which letter case may matter
 _NO_ROWS = np.empty(0, np.intp)
 _NO_NUMBERS = Numbers(np.empty(0))
 _WANTED = {"number": "numbers", "time": "dates", "quantity": "numbers or dates"}
-
-
-@dataclass(frozen=True)
-class Style:
-    """What is known about how a source writes its text."""
-
-    untyped: bool = False  # a text file: a cell is not text by anyone's choice
-    decimal: str | None = None  # as the user states it
-    date_format: str | None = None
-    usual_decimal: str | None = None  # as the rest of the file shows it
-    plain_numbers: bool = True  # 1.234 is certainly not a thousand
-
-
-TYPED = Style()
-
-
-@dataclass(frozen=True)
-class _Text:
-    """A chunk of text as its distinct cells, trimmed, so that each is read only once."""
-
-    codes: Indices
-    written: pa.Array
-    trimmed: pa.Array
-    counts: Indices  # the rows that hold each; 0 for the ways of writing "no value"
-
-    @staticmethod
-    def of(cells: Cells) -> "_Text":
-        encoded = cells.dictionary_encode()
-        codes, trimmed = codes_of(encoded), pc.utf8_trim_whitespace(encoded.dictionary)
-        counts = np.bincount(codes + 1, minlength=len(trimmed) + 1)[1:]
-        counts[matches(trimmed, NO_VALUE)] = 0
-        return _Text(codes, encoded.dictionary, trimmed, counts)
-
-    def share(self, chosen: Mask) -> float:
-        return float(self.counts[chosen].sum() / self.counts.sum())
-
-    def first(self, chosen: Mask) -> tuple[int, str]:
-        """The first row that holds one of the chosen cells, and that cell."""
-        row = int(np.append(chosen & (self.counts > 0), False)[self.codes].argmax())
-        return row, self.trimmed[self.codes[row]].as_py()
 
 
 class ColumnReader:
@@ -90,7 +48,7 @@ class ColumnReader:
         self.name, self.want, self.style = name, want, style
         self._example: Column | None = None
         self._spellings: list[Spelling] = []  # those that fit all the text so far
-        self._seen: dict[str, str] | None = {}  # levels by their letters, until two are alike
+        self._slips = Slips(name)
 
     @property
     def settled(self) -> bool:
@@ -144,7 +102,7 @@ class ColumnReader:
             return self._labels(cells, chunk)
         if (numbers := self._plain_numbers(cells)) is not None:
             return numbers
-        text = _Text.of(cells)
+        text = Text.of(cells)
         undecided = self.want == "any" and self._example is None
         if not text.counts.any():
             labels = self._as_written(text.codes, text.written)  # such as "None" or "-"
@@ -171,7 +129,7 @@ class ColumnReader:
             return None if matches(zeros, _CODE).any() else numbers
         return numbers
 
-    def _are_codes(self, text: _Text) -> bool:
+    def _are_codes(self, text: Text) -> bool:
         """Whether digits stand for labels: 007, or a few whole numbers that were typed as text."""
         if self.style.date_format and self._is_stated_date(text):
             return False
@@ -182,11 +140,11 @@ class ColumnReader:
         few = not self.style.untyped and int(np.count_nonzero(text.counts)) <= _FEW_LEVELS
         return few and text.share(matches(text.trimmed, r"-?\d+")) == 1
 
-    def _is_stated_date(self, text: _Text) -> bool:
+    def _is_stated_date(self, text: Text) -> bool:
         spelling = DateSpelling(self.style.date_format or "")
         return text.share(spelling.read(text.trimmed).missing()) < 0.5
 
-    def _candidates(self, text: _Text) -> list[Spelling]:
+    def _candidates(self, text: Text) -> list[Spelling]:
         style = self.style
         if style.date_format and self.want != "number" and self._is_stated_date(text):
             return [DateSpelling(style.date_format)]
@@ -195,7 +153,7 @@ class ColumnReader:
         examples = text.trimmed.take(present[[0, len(present) // 2, -1]]).to_pylist()
         return [*map(NumberSpelling, marks), BooleanSpelling(), *date_spellings(examples)]
 
-    def _interpret(self, text: _Text, chunk: Chunk) -> Numbers | None:
+    def _interpret(self, text: Text, chunk: Chunk) -> Numbers | None:
         """The value of each distinct cell, or None if the cells are labels."""
         readings = {s: s.read(text.trimmed) for s in self._spellings or self._candidates(text)}
         unread = {spelling: text.share(read.missing()) for spelling, read in readings.items()}
@@ -239,7 +197,7 @@ class ColumnReader:
         if not self.style.untyped or self.want == "any":
             encoded = cells.dictionary_encode()
             return self._as_written(codes_of(encoded), encoded.dictionary)
-        text = _Text.of(cells)
+        text = Text.of(cells)
         if self._example is None and text.counts.any():
             self._example = Labels(text.codes[:0], ())
             with suppress(ValueError):  # whatever else they may be, they are good labels
@@ -260,27 +218,13 @@ class ColumnReader:
     def _as_written(self, codes: Indices, distinct: pa.Array) -> Labels:
         if self.style.untyped:
             distinct = pc.utf8_trim_whitespace(distinct)
-            kept = pc.if_else(matches(distinct, _NO_LABEL), "", distinct).to_pylist()
+            kept = pc.if_else(matches(distinct, NO_LABEL), "", distinct).to_pylist()
             texts = [unicodedata.normalize("NFC", text) for text in kept]  # Arrow 17 gives NFD
         else:
             texts = distinct.to_pylist()
         labels = labelled(codes, [text or None for text in texts])
-        self._warn_of_slips(labels.levels)
+        self._slips.watch(labels.levels)
         return labels
-
-    def _warn_of_slips(self, levels: tuple[str, ...]) -> None:
-        """`Off` or `off.` beside `off` would pass for a level of its own."""
-        if self._seen is None or max(len(levels), len(self._seen)) > _TYPED_LEVELS:
-            return
-        for level in levels:
-            key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
-            if (earlier := self._seen.setdefault(key, level)) != level:
-                self._seen = None
-                warn(
-                    f"Column {self.name!r} has both {earlier!r} and {level!r}. They are different "
-                    "levels: correct the data if they are meant to be one."
-                )
-                return
 
     def _refuse(
         self, chunk: Chunk, row: int, cell: str, found: str = "", mostly: str | None = None

@@ -16,8 +16,8 @@ from batten.data.tables import Table, has_length, positions
 class Source(ABC):
     """Rows with named columns. A bare array is `positional`, and its names are "0", "1", ..."""
 
-    def __init__(self, names: list[str], positional: bool = False, in_memory: bool = False) -> None:
-        self.names, self.positional, self.in_memory = names, positional, in_memory
+    def __init__(self, names: list[str], positional: bool = False) -> None:
+        self.names, self.positional = names, positional
         self.extra: dict[str, Any] = {}
 
     def with_extra(self, extra: Mapping[str, Any]) -> Self:
@@ -48,7 +48,7 @@ class Source(ABC):
 
 class TableSource(Source):
     def __init__(self, table: Table) -> None:
-        super().__init__(table.names, table.positional, in_memory=True)
+        super().__init__(table.names, table.positional)
         self._table = table
 
     def read(self, wants: Mapping[str, Want]) -> Batches[Chunk]:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from batten.common import Array
 from batten.density.scale import Scale
-from batten.plot.style import BLUE, INK, ORANGE, dress, new_figure
+from batten.plot import BLUE, INK, ORANGE, dress, new_figure
 
 if TYPE_CHECKING:
     from batten.density.result import DensityResult

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from batten import storage
-from batten.common import Array
+from batten.common import Array, tail_share
 from batten.data import in_parallel
 from batten.density.distribution import Curve, Surface
 from batten.density.histogram import Axis, Smoothed
@@ -132,9 +132,7 @@ class DensityResult:
     def confidence_intervals(self, x: Any, level: float = 0.95) -> Array:
         """Pointwise limits for the density at `x`, of shape (n, 2). One dimension only."""
         curve = self._curve("confidence_intervals")
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        x, z = np.atleast_1d(np.asarray(x, float)), ndtri((1 + level) / 2)
+        x, z = np.atleast_1d(np.asarray(x, float)), -ndtri(tail_share(level))
         (axis,), logs = self._axes, self.logpdf(x)
         reach = z * self._at(x, lambda points: curve.log_se(self._unit(points)[0]))
         # In a long empty stretch the log is all but unknown, yet one bin's count still limits it.

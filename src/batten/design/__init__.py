@@ -3,6 +3,7 @@
 from batten.design.blocks import Block, Curve
 from batten.design.bordered import Bordered, Inverse
 from batten.design.builder import RowBuilder
+from batten.design.defaults import SmoothOptions, spread, wanted, with_defaults
 from batten.design.design import Design
 from batten.design.distinct import Distinct
 from batten.design.frame import Frame, concatenate
@@ -13,12 +14,11 @@ from batten.design.lone import LoneSmooth
 from batten.design.narrowing import narrowed, widened
 from batten.design.plan import MOST_COEFFICIENTS, Plan
 from batten.design.reader import Reader, Response
-from batten.design.resolve import SmoothOptions, spread, wanted, with_defaults
 from batten.design.rows import ModelRows
 from batten.design.schema import Schema
 from batten.design.serial import Serial
 from batten.design.smooth import curved_margins, smooth_label
-from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
+from batten.design.survey import Factor, Facts, Quantity, Survey, Variables, as_quantity
 from batten.design.term import Placed, Term
 
 __all__ = [
@@ -52,6 +52,7 @@ __all__ = [
     "Term",
     "Variables",
     "apart",
+    "as_quantity",
     "concatenate",
     "curved_margins",
     "identified",

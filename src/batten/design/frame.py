@@ -39,7 +39,10 @@ class Frame:
         """The response as numbers, and the weights."""
         assert self.y is not None
         y = self.y.codes.astype(float) if isinstance(self.y, Labels) else self.y.values
-        return y, np.ones(self.size) if self.weights is None else self.weights
+        return y, self.row_weights()
+
+    def row_weights(self) -> Array:
+        return np.ones(self.size) if self.weights is None else self.weights
 
     def locate(self, row: int) -> str:
         position = row if self.positions is None else int(self.positions[row])
@@ -93,5 +96,5 @@ def concatenate(frames: Sequence[Frame]) -> Frame:
         {v: joined([frame.columns[v] for frame in frames]) for v in frames[0].columns},
         sum(frame.size for frame in frames),
         y=joined(responses) if responses else None,
-        weights=np.concatenate([frame.response()[1] for frame in frames]) if responses else None,
+        weights=np.concatenate([frame.row_weights() for frame in frames]) if responses else None,
     )

@@ -40,7 +40,9 @@ def identified(design: Design, gram: Array, penalised: Mask) -> Design:
         if lost.any() and term.smooth is None:
             dropped += [name for name, gone in zip(term.names, lost, strict=True) if gone]
             names = tuple(name for name, gone in zip(term.names, lost, strict=True) if not gone)
-            term = replace(term, transform=term.transform[:, ~lost], names=names)
+            term = replace(
+                term, transform=term.to_raw(np.eye(term.size)[:, ~lost]), repeats=1, names=names
+            )
         elif (lost & shaped[columns]).any():
             raise ValueError(
                 f"{term.label} has a shape, and the data cannot tell its straight line from "
@@ -75,6 +77,7 @@ def _orthogonal_to(term: Term, directions: Array, lost: Mask, gram: Array) -> Te
     """Take some unpenalised functions of a term out of all its columns, and drop the `lost`."""
     overlap = directions.T @ gram
     projection = np.eye(term.size) - directions @ np.linalg.pinv(overlap @ directions) @ overlap
-    whole = np.kron(np.eye(term.repeats), term.transform)
     penalties = term.penalties[:, ~lost] if term.penalties.size else term.penalties
-    return replace(term, transform=whole @ projection[:, ~lost], repeats=1, penalties=penalties)
+    return replace(
+        term, transform=term.to_raw(projection[:, ~lost]), repeats=1, penalties=penalties
+    )

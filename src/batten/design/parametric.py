@@ -64,15 +64,19 @@ class ParametricPlan:
             multipliers = tuple((v, shifts.get(v, 0.0)) for v in coding.lines)
             blocks.append(Block(self._index, factors, multipliers=multipliers))
             uncentring |= expansions
+            # The slowest factor only repeats the rest, so a lone one needs no matrix of its levels.
+            slowest, *others = [*reversed(coding.levels.values())] or [range(1)]
             transform: Array = np.ones((1, 1))
-            for variable, count in factors:
-                transform = np.kron(transform, np.eye(count)[:, coding.levels[variable].start :])
+            for levels in others:
+                transform = np.kron(transform, np.eye(levels.stop)[:, levels.start :])
             term = Term(
                 coding.label + self._suffix,
                 "parametric" if coding.variables else "intercept",
                 self._index,
                 first_block + len(terms),
                 transform,
+                repeats=len(slowest),
+                start=slowest.start * len(transform),
                 variables=coding.variables,
                 names=tuple(names[coding.monomial(cell)] for cell in coding.cells()),
             )

@@ -6,10 +6,11 @@ from typing import Self
 
 from batten.common import Array
 from batten.design.blocks import Block
+from batten.design.defaults import SmoothOptions, decided
 from batten.design.design import Design
 from batten.design.layout import SMALL_ROWS, Layout
 from batten.design.parametric import ParametricPlan, Uncentring
-from batten.design.resolve import SmoothOptions, build_bases, decided, requested_size, requests
+from batten.design.requests import build_bases, requested_size, requests
 from batten.design.schema import Schema
 from batten.design.smooth import SmoothPlan, smooth_label
 from batten.design.survey import Survey

@@ -146,12 +146,19 @@ class Survey:
                 name, self.count, y.mean, y.variance**0.5, y.lowest, y.highest, whole=y.whole
             )
         assert y is not None
-        counts = np.array([y.counts[level] for level in y.levels])
-        codes = _quantity(np.arange(len(counts), dtype=float), counts, fully=True)
-        shares = tuple((counts / counts.sum()).tolist())
+        codes = as_quantity(y)
+        shares = tuple(y.counts[level] / codes.total_weight for level in y.levels)
         return ResponseFacts(
             name, self.count, codes.mean, codes.variance**0.5, 0, codes.highest, y.levels, shares
         )
+
+
+def as_quantity(facts: Facts) -> Quantity:
+    """Levels count as their codes."""
+    if isinstance(facts, Quantity):
+        return facts
+    counts = np.array([facts.counts[level] for level in facts.levels])
+    return _quantity(np.arange(len(counts), dtype=float), counts, fully=True)
 
 
 def _facts(column: Column, weights: Array | None = None, fully: bool = False) -> Facts:

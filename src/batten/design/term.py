@@ -58,6 +58,8 @@ def repeated_product(matrix: Array, repeats: int, other: Array) -> Array:
     """(I ⊗ matrix) @ other."""
     if repeats == 1:
         return matrix @ other
+    if matrix.size == 1:
+        return matrix.item() * other
     columns = other.shape[1:]
     product = matrix @ other.reshape(repeats, matrix.shape[1], *(columns or (1,)))
     return product.reshape(repeats * len(matrix), *columns)

@@ -50,6 +50,7 @@ class Family(ABC):
     name: str
     link: str
     links: tuple[str, ...]  # those that suit
+    classes: tuple[str, ...] = ()  # of a response of labels, once the family is `prepared`
     has_distribution = True  # whether `sample` and quantile residuals are available
     has_scale = False  # whether φ is estimated; otherwise it is 1
     normaliser_has_scale = False  # whether it depends on φ, which then has no closed form

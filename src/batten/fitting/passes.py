@@ -54,9 +54,10 @@ def _gaps(chunk: Chunk) -> tuple[Counter[str], int]:
 
 
 def report_missing(missing: int) -> None:
-    if missing:
-        rows = "1 row has a missing value and was" if missing == 1 else None
-        warn(f"{rows or f'{missing} rows have missing values and were'} left out of the fit.")
+    if missing == 1:
+        warn("1 row has a missing value and was left out of the fit.")
+    elif missing:
+        warn(f"{missing} rows have missing values and were left out of the fit.")
 
 
 def report_faults(fit: Fit) -> None:
@@ -71,12 +72,8 @@ def prepared(specification: Specification, survey: Survey) -> tuple[Formula, Fam
     given, needed = len(formula.predictors), family.predictors
     if given == 1 < needed:
         others = formula.predictors[0] if family.labelled else Predictor()
-        return (
-            replace(formula, predictors=(*formula.predictors, *[others] * (needed - 1))),
-            family,
-            facts,
-        )
-    if given != needed:
+        formula = replace(formula, predictors=(*formula.predictors, *[others] * (needed - 1)))
+    elif given != needed:
         raise ValueError(
             f"The {family.name} family has {needed} linear predictor{'s' * (needed > 1)} here, and "
             f"{given} formulas were given. Give one for each."

@@ -3,7 +3,8 @@
 from batten.formula.expression import Expression
 from batten.formula.objects import ParametricTerm, SmoothTerm
 from batten.formula.parser import mentioned, parse
-from batten.formula.terms import Formula, Margin, Parametric, Predictor, Smooth, Term, Variable
+from batten.formula.syntax import quoted
+from batten.formula.terms import Formula, Margin, Parametric, Predictor, Smooth, Variable
 from batten.formula.variables import column_variable
 
 __all__ = [
@@ -15,9 +16,9 @@ __all__ = [
     "Predictor",
     "Smooth",
     "SmoothTerm",
-    "Term",
     "Variable",
     "column_variable",
     "mentioned",
     "parse",
+    "quoted",
 ]

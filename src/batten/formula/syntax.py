@@ -104,9 +104,9 @@ class _Parser:
         if digits := token["number"]:
             value = float(digits.removesuffix("L"))
             return Expression("number", repr(value) + "L" * digits.endswith("L"))
-        if quoted := token["quoted"]:
-            word = re.sub(r"""\\([\\'"`])""", r"\1", quoted[1:-1])
-            return Expression("name" if quoted[0] == "`" else "string", word)
+        if text := token["quoted"]:
+            word = re.sub(r"""\\([\\'"`])""", r"\1", text[1:-1])
+            return Expression("name" if text[0] == "`" else "string", word)
         if symbol == "[":
             return self.call("c", "]", depth)
         if symbol == "(":
@@ -139,11 +139,16 @@ class _Parser:
         )
 
 
+def quoted(name: str) -> str:
+    """A column's name as a formula must write it."""
+    plain = _NAME.fullmatch(name) and name[0] != "_" and name not in _RESERVED
+    return name if plain else "`" + re.sub(r"[\\`]", r"\\\g<0>", name) + "`"
+
+
 def deparse(node: Expression) -> str:
     """The text that R's `deparse` gives, which is how mgcv labels terms."""
     if node.kind == "name":
-        plain = _NAME.fullmatch(node.word) and node.word[0] != "_" and node.word not in _RESERVED
-        return node.word if plain else "`" + re.sub(r"[\\`]", r"\\\g<0>", node.word) + "`"
+        return quoted(node.word)
     if node.kind == "number":
         return f"{node.number:.15g}L" if node.word.endswith("L") else _digits(node.number)
     if node.kind == "string":

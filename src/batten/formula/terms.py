@@ -60,9 +60,6 @@ class Smooth:
         return tuple(variable for margin in self.margins for variable in margin.variables)
 
 
-Term = Parametric | Smooth
-
-
 @dataclass(frozen=True)
 class Predictor:
     """One right side. Parametric terms are in R's order: main effects, then pairs, and so on."""

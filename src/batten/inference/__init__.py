@@ -3,7 +3,7 @@
 from batten.inference.check import Check, check
 from batten.inference.effect import Effect, find_terms
 from batten.inference.freedom import aic
-from batten.inference.grid import term_grid
+from batten.inference.grid import shown, term_grid
 from batten.inference.intervals import confidence_intervals, prediction_intervals, sample
 from batten.inference.observed import gathered, innovations, observed, residuals, weighted
 from batten.inference.partial import term_table
@@ -46,6 +46,7 @@ __all__ = [
     "prediction_intervals",
     "residuals",
     "sample",
+    "shown",
     "summarise",
     "term_grid",
     "term_table",

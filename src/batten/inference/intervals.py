@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from batten.common import Array, Mask, generator, warn
+from batten.common import Array, Mask, generator, tail_share, warn
 from batten.data import Batches
 from batten.design import Frame, RowWise
 from batten.families import Family
 from batten.inference.effect import Effect
 from batten.inference.freedom import residual_df
-from batten.inference.observed import weights_of
-from batten.inference.partial import tail_share
 
 MOST_DRAWS = 10**9  # of coefficients, over all samples
 _NEGLIGIBLE = 1e-3  # the variance that the parameters add, against the noise's
@@ -79,7 +77,7 @@ def _has_mean(family: Family, eta: Array) -> Mask:
 def _drawn(effect: Effect, coefficients: Array, frame: Frame) -> Array:
     """(n, K, 2 + draws): the weight, the variance of unseen levels, and eta."""
     unseen = _unseen_variance(effect, frame)
-    weights = np.broadcast_to(weights_of(frame), unseen.shape)
+    weights = np.broadcast_to(frame.row_weights(), unseen.shape)
     return np.dstack([weights, unseen, effect.draws(frame, coefficients)]).swapaxes(0, 1)
 
 
@@ -91,7 +89,7 @@ def _confidence(effect: Effect, reach: float, frame: Frame) -> Array:
 
 
 def _prediction(effect: Effect, tail: float, frame: Frame) -> Array:
-    fit, weights = effect.fit, weights_of(frame)
+    fit, weights = effect.fit, frame.row_weights()
     eta, covariance = effect.eta(frame, covariance=True)
     assert covariance is not None
     covariance[np.diag_indices(len(eta))] += _unseen_variance(effect, frame)

@@ -66,10 +66,6 @@ def gathered(effect: Effect, frames: Batches[Frame]) -> tuple[Mask, Array, Array
     return usable, columns[0], columns[1], columns[2:]
 
 
-def weights_of(frame: Frame) -> Array:
-    return np.ones(frame.size) if frame.weights is None else frame.weights
-
-
 def _fitted(effect: Effect, frame: Frame) -> Array:
     return np.column_stack([*frame.response(), *effect.eta(frame)[0]])
 
@@ -105,4 +101,4 @@ def _frames(
 
 
 def _times_weight(weight: float, frame: Frame) -> Frame:
-    return replace(frame, weights=weight * weights_of(frame))
+    return replace(frame, weights=weight * frame.row_weights())

@@ -1,13 +1,12 @@
 """A term's effect or its derivative as a table, with pointwise or simultaneous bands."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from batten.common import Array
+from batten.common import Array, tail_share
 from batten.design import Frame, Placed, RowWise
 from batten.engine import Fit
 from batten.inference.derivative import differentiated
@@ -17,13 +16,6 @@ from batten.inference.grid import shown
 _DRAWS, _BATCHES = 1000, 10
 _MOST_SIMULATED = 3_000_000  # rows × coefficients
 _MOST_SIMULATED_ROWS = 20_000
-
-
-def tail_share(level: float) -> float:
-    """The chance on each side of an interval."""
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    return (1 - float(level)) / 2
 
 
 def term_table(

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from batten.design import Factor, Quantity
+from batten.common import plain_count
+from batten.design import as_quantity
 from batten.engine import Fit
 from batten.inference.display import Displayed, Section, plain
 from batten.inference.freedom import aic
@@ -81,7 +82,7 @@ def summarise(fit: Fit, formula: str | tuple[str, ...]) -> Summary:
         formula=formula,
         family=str(fit.family),
         method=fit.method,
-        n_obs=int(fit.count) if fit.count == int(fit.count) else fit.count,
+        n_obs=plain_count(fit.count),
         converged=bool(fit.converged),
         scale_estimated=fit.family.has_scale,
         parametric_terms=parametric_table(fit),
@@ -156,20 +157,15 @@ def _basis_notes(fit: Fit) -> Iterator[str]:
 
 
 def _response_moments(fit: Fit) -> tuple[float, float]:
-    """The weighted mean, and the weighted sum of squares about it. Classes count as their codes."""
-    y = fit.design.schema.response
-    if isinstance(y, Quantity):
-        return y.mean, y.variance * y.total_weight
-    assert isinstance(y, Factor)
-    counts = np.array([y.counts[level] for level in y.levels])
-    mean = counts @ np.arange(len(counts)) / counts.sum()
-    return float(mean), float(counts @ (np.arange(len(counts)) - mean) ** 2)
+    """The weighted mean, and the weighted sum of squares about it."""
+    assert fit.design.schema.response is not None
+    y = as_quantity(fit.design.schema.response)
+    return y.mean, y.variance * y.total_weight
 
 
 def _adjusted_r_squared(fit: Fit) -> float:
-    residual = fit.totals.residual_squares - fit.totals.residual_sum * (
-        fit.totals.residual_sum / fit.count
-    )
+    mean = fit.totals.residual_sum / fit.count
+    residual = fit.totals.residual_squares - fit.totals.residual_sum * mean
     return _explained(residual * (fit.count - 1), _response_moments(fit)[1] * (fit.count - fit.edf))
 
 

@@ -4,5 +4,16 @@ from batten.plot.decomposition import decomposition
 from batten.plot.diagnostics import diagnostics
 from batten.plot.report import report
 from batten.plot.scene import Scene
+from batten.plot.style import BLUE, INK, ORANGE, dress, new_figure
 
-__all__ = ["Scene", "decomposition", "diagnostics", "report"]
+__all__ = [
+    "BLUE",
+    "INK",
+    "ORANGE",
+    "Scene",
+    "decomposition",
+    "diagnostics",
+    "dress",
+    "new_figure",
+    "report",
+]

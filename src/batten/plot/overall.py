@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from batten import inference
 from batten.common import Array
 from batten.data import LocalBatches, Numbers
-from batten.design import Factor, Frame
+from batten.design import Frame, as_quantity
 from batten.formula import Variable
 from batten.plot import style
 from batten.plot.marks import binned, name_levels
@@ -153,12 +153,10 @@ def _fit(axes: Axes, scene: Scene, rows: Frame, x: Array) -> tuple[Entries, Arra
 
 def _weight(scene: Scene) -> float:
     """That of a typical row. For a binomial response it is a number of trials."""
-    facts = scene.schema.response
-    assert facts is not None
-    total = sum(facts.counts.values()) if isinstance(facts, Factor) else facts.total_weight
-    weight = total / scene.fit.count
+    assert scene.schema.response is not None
+    weight = as_quantity(scene.schema.response).total_weight / scene.fit.count
     if scene.sample and scene.has_response:
-        weight = float(np.median(scene.sample.rows.response()[1]))
+        weight = float(np.median(scene.sample.rows.row_weights()))
     return max(round(weight), 1) if scene.fit.family.name == "binomial" else weight
 
 
@@ -171,11 +169,8 @@ def _observations(axes: Axes, scene: Scene, x: Array, entries: Entries) -> Array
         x, label = x[kept], "Observations"
         gaps = np.diff(np.unique(x[np.isfinite(x)]))
         if 0 < len(gaps) < _FEW_VALUES and len(x) > _CROWD * len(gaps):
-            x = (
-                x
-                + np.median(gaps) * np.random.default_rng(SEED).uniform(-1, 1, len(x)) * _HALF_STEP
-            )
-            label += ", jittered"
+            jitter = np.random.default_rng(SEED).uniform(-_HALF_STEP, _HALF_STEP, len(x))
+            x, label = x + np.median(gaps) * jitter, f"{label}, jittered"
         entries.append((style.points(axes, x, y[kept]), label))
         return y[kept]
     kept, heights = np.isfinite(x), []

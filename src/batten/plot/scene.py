@@ -16,8 +16,7 @@ from batten.data import Column, Labels, Numbers
 from batten.design import Factor, Frame, Inputs, Placed, Quantity, Schema, is_apart
 from batten.engine import Fit
 from batten.formula import Variable
-from batten.inference import Effect, observed
-from batten.inference.grid import shown
+from batten.inference import Effect, observed, shown
 from batten.plot.sample import Sample
 from batten.plot.style import short
 

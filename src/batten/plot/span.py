@@ -14,6 +14,7 @@ from batten.formula import Variable
 from batten.inference import term_grid
 from batten.plot.scene import Scene
 from batten.plot.style import RED
+from batten.smooths import is_cyclic
 
 _MARGIN = 0.05  # of the range, on each side
 
@@ -76,4 +77,4 @@ class Span:
 def _is_cyclic(scene: Scene, placed: Placed, variable: Variable) -> bool:
     smooth = placed.term.smooth
     margins = curved_margins(smooth, scene.schema) if smooth else []
-    return any(margin.bs in ("cc", "cp") and variable in margin.variables for margin in margins)
+    return any(is_cyclic(str(m.bs)) and variable in m.variables for m in margins)

@@ -10,8 +10,7 @@ from sklearn.metrics import log_loss
 
 from batten.common import Array
 from batten.data import Column, Labels, Numbers
-from batten.formula import Expression, Formula, Smooth, Variable
-from batten.formula.syntax import deparse
+from batten.formula import Formula, Smooth, Variable, quoted
 
 _FEW_LEVELS = 20
 _MOST_SMOOTHS = 60  # with a smoothing parameter each; more take too long
@@ -41,7 +40,7 @@ class Features:
         if free > most_coefficients or smooths > _MOST_SMOOTHS:
             return None
         return "." + "".join(
-            f" - {_quoted(name)}" if self._identifies(name) else f" + s({_quoted(name)}, bs='re')"
+            f" - {quoted(name)}" if self._identifies(name) else f" + s({quoted(name)}, bs='re')"
             for name in many
         )
 
@@ -54,7 +53,7 @@ class Features:
         basis = f"bs='cr', k={k}" if k > 2 else "bs='ps', k=2, m=c(0, 0)"  # a penalised line
         terms = [f"s({self._standardised(name)}, {basis}, id=1)" for name in names]
         factors = [name for name in self._levels if not self._identifies(name)]
-        return " + ".join(terms + [f"s({_quoted(g)}, bs='re', id=2)" for g in factors]) or "1"
+        return " + ".join(terms + [f"s({quoted(g)}, bs='re', id=2)" for g in factors]) or "1"
 
     def overlap(self) -> float:
         """The deviance that straight lines leave, which is small where classes nearly separate."""
@@ -92,7 +91,7 @@ class Features:
     def _standardised(self, name: str) -> str:
         mean, sd = self._moments(name)
         centre = round(mean, 3 - int(np.log10(sd))) + 0.0
-        return f"I(({_quoted(name)} {-centre:+.15g}) / {sd:.3g})"
+        return f"I(({quoted(name)} {-centre:+.15g}) / {sd:.3g})"
 
     def _association(self, name: str) -> float:
         mean, sd = self._moments(name)
@@ -123,7 +122,3 @@ def without(formula: Formula, constant: Collection[str]) -> Formula:
 
 def _values(column: Column) -> np.ndarray:
     return column.values if isinstance(column, Numbers) else column.codes
-
-
-def _quoted(name: str) -> str:
-    return deparse(Expression("name", name))

@@ -2,7 +2,14 @@
 
 from batten.smooths.basis import Basis, Functions, Penalty, Request
 from batten.smooths.bsplines import BSplines, polynomials_at
-from batten.smooths.catalogue import as_margin, basis_codes, build_basis, default_size, is_cyclic
+from batten.smooths.catalogue import (
+    as_margin,
+    basis_codes,
+    build_basis,
+    default_size,
+    is_cyclic,
+    settled_basis,
+)
 from batten.smooths.combined import Combined, combined
 from batten.smooths.factors import complement
 from batten.smooths.penalties import tensor_penalty
@@ -25,6 +32,7 @@ __all__ = [
     "default_size",
     "is_cyclic",
     "polynomials_at",
+    "settled_basis",
     "shape_constraints",
     "tensor_penalty",
 ]

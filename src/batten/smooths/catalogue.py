@@ -8,7 +8,7 @@ import numpy as np
 from batten.common import Array, suggestion
 from batten.smooths import cubic, psplines, thin_plate
 from batten.smooths.basis import DEFAULT_SIZE, Basis, Penalty, Request
-from batten.smooths.knots import straight_line
+from batten.smooths.knots import require_cover, straight_line
 
 MAX_K = 10_000
 _WORST_MARGIN_CONDITION = np.finfo(float).eps ** -0.66
@@ -64,6 +64,20 @@ def build_basis(code: str, request: Request) -> Basis:
     if values.ndim == 1 and len(values) <= 2 and not (fixed or kind.cyclic):
         return straight_line(label, values)
     return kind.build(request)
+
+
+def settled_basis(code: str, request: Request) -> Basis | None:
+    """The basis, if no further value can change it. Values beyond the knots are a ValueError."""
+    kind, knots = _kind(code), request.knots
+    if knots is not None and kind.fixed_by_knots:
+        return build_basis(code, request)
+    if knots is None or not kind.values_at_knots:
+        return None
+    if len(knots) > 2:
+        return build_basis(code, replace(request, values=np.sort(knots)))
+    if not kind.cyclic:  # a cycle widens to take in the values
+        require_cover(request, knots.min(), knots.max())
+    return None
 
 
 def as_margin(code: str, basis: Basis, values: Array) -> Basis:

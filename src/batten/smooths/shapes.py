@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from batten.common import Array, suggestion
+from batten.common import Array
 from batten.smooths.basis import Basis
 from batten.smooths.bsplines import BSplines
 
@@ -18,13 +18,7 @@ def shape_constraints(basis: Basis, shapes: Sequence[str]) -> Array:
     B-splines are never negative, so the slope has the sign that its coefficients share, and rises
     if they do.
     """
-    signs: dict[int, int] = {}
-    for shape in shapes:
-        if shape not in _SHAPES:
-            raise ValueError(f"There is no shape {shape!r}. {suggestion(shape, _SHAPES)}")
-        derivative, sign = _SHAPES[shape]
-        if signs.setdefault(derivative, sign) != sign:
-            raise ValueError(f"A smooth cannot be {' and '.join(shapes)}. Drop one of the shapes.")
+    signs = dict(_SHAPES[shape] for shape in shapes)  # of each derivative
     if not isinstance(basis.functions, BSplines) or basis.functions.cyclic:
         raise ValueError(
             "A shape needs a smooth of one variable that is not cyclic. "

@@ -101,7 +101,7 @@ def _(design: Design) -> bool:
         and all(
             0 <= term.block < len(blocks)
             and term.predictor == blocks[term.block].predictor
-            and (term.transform.ndim, term.penalties.ndim, term.repeats > 0) == (2, 2, True)
+            and (term.transform.ndim, term.penalties.ndim, term.repeats >= 0) == (2, 2, True)
             and 0 <= term.start <= blocks[term.block].size - term.raw_size
             and len(term.held) == len(term.penalties)
             and (not term.held or term.penalties.shape[1] == term.size)

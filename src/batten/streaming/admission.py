@@ -122,7 +122,7 @@ def _check_response(specification: Specification, memory: Memory) -> None:
     if not isinstance(y, Factor):
         return
     for part in memory.folded:
-        if (known := getattr(part.quadratic.family, "classes", ())) != y.levels:
+        if (known := part.quadratic.family.classes) != y.levels:
             raise ValueError(
                 f"The response {name!r} had the classes {known} in the rows that are now sums, "
                 f"and cannot change to {y.levels}. Start a stream in which every class comes early."

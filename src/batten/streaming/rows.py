@@ -46,7 +46,7 @@ class Rows:
         bands = np.digitize(self.shares, _BAND_EDGES)
         for band in np.unique(bands):
             frame, shares = self.frame.where(bands == band), self.shares[bands == band]
-            frame = replace(frame, weights=frame.response()[1] * shares / shares.mean())
+            frame = replace(frame, weights=frame.row_weights() * shares / shares.mean())
             yield float(shares.mean()), _sweeper(frame, layout, again)
 
     def bare(self, formula: Formula) -> Frame:

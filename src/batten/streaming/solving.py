@@ -220,7 +220,7 @@ class Problem:
     def _outlines(self) -> list[Frame]:
         memory = self.memory
         return [
-            replace(part.outline, weights=part.outline.response()[1] * memory.share(part))
+            replace(part.outline, weights=part.outline.row_weights() * memory.share(part))
             for part in memory.folded
             if part.outline
         ]

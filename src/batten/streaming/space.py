@@ -25,7 +25,7 @@ from batten.design import (
     with_defaults,
 )
 from batten.formula import Formula, Margin, Parametric, Predictor, Smooth, Variable
-from batten.smooths import Basis, Functions, Penalty, Request, build_basis, default_size
+from batten.smooths import Basis, Functions, Penalty, Request, default_size, settled_basis
 from batten.streaming.grids import Line, grid, nearest, serves
 
 MOST_COLUMNS = 20_000  # beside those of the largest random effect; their sums take 3 GB
@@ -171,7 +171,7 @@ def _stand_ins(
     for code, request in found:
         if request.values.ndim > 1:
             raise unsummable(request.label)
-        if settled := _settled(code, request):
+        if settled := settled_basis(code, request):
             bases.append(settled)
             continue
         k = request.k or default_size(code, 1)
@@ -181,20 +181,6 @@ def _stand_ins(
         unpenalised = Penalty(np.empty((0, k)), np.empty((0, 0)))
         bases.append(Basis(functions, np.eye(functions.size, k), unpenalised))
     return tuple(bases)
-
-
-def _settled(code: str, request: Request) -> Basis | None:
-    """The basis, if no later row can change it. Values beyond the knots are a ValueError."""
-    knots = request.knots
-    if knots is None or code in ("tp", "ts"):
-        return None
-    if code in ("ps", "cp", "bs", "ad"):
-        return build_basis(code, request)
-    if len(knots) > 2:
-        return build_basis(code, replace(request, values=np.sort(knots)))
-    if code != "cc":  # whose cycle widens to take in the values
-        build_basis("ps", Request(request.label, request.values, knots=knots))
-    return None
 
 
 def unsummable(label: str) -> ValueError:

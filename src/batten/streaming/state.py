@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, plain_count
 from batten.data import Source
 from batten.design import Plan, Quantity
 from batten.families import Family
@@ -163,8 +163,7 @@ class StreamState:
 
     @property
     def count(self) -> float:
-        count = self.memory.count
-        return int(count) if count == int(count) else count
+        return plain_count(self.memory.count)
 
 
 def _joined(specification: Specification, memory: Memory, more: Memory) -> Memory:
