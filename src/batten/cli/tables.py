@@ -94,7 +94,8 @@ def _csv(pieces: Iterator[pa.Table], file: BinaryIO) -> None:
         csv.write_csv(pa.table(list(map(_inert, piece.columns)), piece.column_names), text, options)
         lines = text.getvalue().to_pybytes()
         # Readers skip a blank line, which would shift every later row.
-        file.write(re.sub(rb"(?m)^\n", b'""\n', lines) if piece.num_columns == 1 else lines)
+        has_blanks = piece.num_columns == 1 and piece.column(0).null_count
+        file.write(re.sub(rb"(?m)^\n", b'""\n', lines) if has_blanks else lines)
 
 
 def _inert(column: pa.ChunkedArray) -> Any:

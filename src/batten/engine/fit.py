@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from batten.common import Array, Mask
+from batten.data import serial_blas
 from batten.design import Bordered, Design, Inverse
 from batten.engine.sweep import Totals
 from batten.families import Family
@@ -37,9 +38,16 @@ class Fit:
         return self.design.transform.to_raw(self.coefficients)
 
     @cached_property
+    @serial_blas()
     def inverse(self) -> Inverse:
         """(XᵀWX + S)⁻¹, which times the scale is the covariance."""
         return self.information.inverse(self.penalty + self.ridge)
+
+    @cached_property
+    @serial_blas()
+    def bias(self) -> Bordered:
+        """V S V: what the Bayesian V adds to the variance of β̂, for the penalty's bias."""
+        return self.inverse.sandwich(self.penalty)
 
     @cached_property
     def freedom(self) -> Array:

@@ -198,7 +198,8 @@ class Family(ABC):
 
     def mean_interval(self, lower: Array, upper: Array) -> Array:
         """(n, 2): the limits of the mean while eta stays between these two, each (K, n)."""
-        return np.sort(np.column_stack([self.moments(lower)[0], self.moments(upper)[0]]))
+        ends = self.moments(lower)[0], self.moments(upper)[0]
+        return np.column_stack([np.minimum(*ends), np.maximum(*ends)])
 
     def distribution(self, eta: Array, weights: Array, scale: float) -> Distribution:
         """That of a new `y` in each row, or a ValueError if the family gives none on a line."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from batten.common import Array
+from batten.data import serial_blas
 from batten.design import Bordered
 from batten.engine import Fit
 
@@ -17,9 +18,10 @@ def residual_df(fit: Fit) -> float:
 
 def reference_freedom(fit: Fit) -> Array:
     """diag(2F − F²), where F = (XᵀWX + S)⁻¹ XᵀWX: each coefficient's edf, allowing for bias."""
-    return 1 - fit.penalty * fit.inverse.sandwich(fit.penalty).diagonal()
+    return 1 - fit.penalty * fit.bias.diagonal()
 
 
+@serial_blas()
 def aic(fit: Fit) -> float:
     """NaN for a family that has no likelihood."""
     if not fit.family.has_distribution:
@@ -45,7 +47,7 @@ def _cost_of_smoothing(fit: Fit) -> float:
 
     parts = (fit.smoothing_params[:, None] * fit.design.penalties.diagonals)[estimated]
     root = directions[: len(parts)] / np.sqrt(np.maximum(curvatures, 0) + _PRIOR_PRECISION)
-    v, bias = fit.inverse.entries, fit.inverse.sandwich(fit.penalty)
+    v, bias = fit.inverse.entries, fit.bias
     frequentist = Bordered(v.dense - bias.dense, v.border - bias.border, v.tail - bias.tail)
     second = np.vdot(v.traces(frequentist, parts), root @ root.T) / 2
     return float(first + second)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from batten.common import plain_count
+from batten.data import serial_blas
 from batten.design import as_quantity
 from batten.engine import Fit
 from batten.inference.display import Displayed, Section, plain
@@ -76,6 +77,7 @@ class Summary(Displayed):
         ]
 
 
+@serial_blas()
 def summarise(fit: Fit, formula: str | tuple[str, ...]) -> Summary:
     totals = fit.totals
     return Summary(
