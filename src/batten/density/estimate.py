@@ -8,7 +8,7 @@ import numpy as np
 
 from batten.common import warn
 from batten.density.choice import Chooser
-from batten.density.histogram import MOST_BINS, Histogram, Smoothed
+from batten.density.histogram import MOST_BINS, Counts, Histogram, Smoothed
 from batten.density.points import Points, open_points
 from batten.density.result import DensityResult
 from batten.density.spline import (
@@ -18,7 +18,6 @@ from batten.density.spline import (
     checked_range,
     require_whole,
 )
-from batten.families import Poisson
 
 _SURFACE_SEGMENTS = (10, 20)
 
@@ -73,7 +72,7 @@ def density_estimate(
     >>> density = density_estimate("trips.parquet", column="minutes", xl=0)
     >>> density.pdf([5, 10]), density.quantile(0.99), density.plot()
     """
-    smoother = Smoother(Poisson(), degree, penalty_order, lambda_, _lambda_range(lambda_bounds))
+    smoother = Smoother(Counts(), degree, penalty_order, lambda_, _lambda_range(lambda_bounds))
     reader, chunks, names = open_points(x, column, weights)
     size = len(names)
     if domain is not None:

@@ -10,6 +10,7 @@ import numpy as np
 from batten.common import Array, Indices
 from batten.density.scale import Scale
 from batten.density.spline import Smoother, Spline
+from batten.families import Poisson, ResponseFacts
 
 MOST_BINS = {1: 100_000, 2: 1_000}  # along each axis, in one dimension and in two
 MODEST = 5000  # points, below which the defaults distrust any rough minimum of AIC
@@ -19,7 +20,24 @@ _POINTS_PER_DIMENSION = 8
 _WIGGLY = 6.5  # dimensions, at which a second opinion is worth its time
 _CALMING, _CALM_START = 1.7, 7.0
 _DROP = 3
+_NEIGHBOURS = 9
+_BELL = np.exp(-(np.linspace(-3, 3, 2 * _NEIGHBOURS + 1) ** 2) / 2)
 _HEADROOM = 0.7  # above the highest neighbouring centre, in logs
+
+
+class Counts(Poisson):
+    """Counts whose rows are neighbouring bins."""
+
+    def start(self, y: Array, weights: Array, facts: ResponseFacts) -> Array:
+        """A small count says less than its neighbours do. Their mean saves a sweep or two."""
+        own, inner = y * weights, slice(_NEIGHBOURS, -_NEIGHBOURS)
+        near = np.convolve(own, _BELL)[inner] / np.convolve(weights, _BELL)[inner] * weights
+        noise = 3 * np.sqrt(own + 1)
+        counts = near.clip(own - noise, own + noise) + 0.01 * min(facts.mean, 1)
+        return np.log(counts / weights)[None]
+
+    def normaliser(self, y: Array, weights: Array, scale: float) -> float:
+        return 0.0  # a density reports no likelihood
 
 
 @dataclass(frozen=True, eq=False)
