@@ -50,7 +50,8 @@ else:
             return import_module("batten.families")
         if name not in _HOMES:
             raise AttributeError(f"module 'batten' has no attribute {name!r}")
-        return getattr(import_module(f"batten.{_HOMES[name]}"), name)
+        found = getattr(import_module(f"batten.{_HOMES[name]}"), name)
+        return globals().setdefault(name, found)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -65,22 +65,27 @@ class _BlasHold:
         import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be found)
         from threadpoolctl import ThreadpoolController
 
-        self._controller = ThreadpoolController().select(user_api="blas")
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
         self._lock = threading.Lock()
         self._holders = 0
-        self._limit: Any = None
+        self._before: list[int] = []
 
     def enter(self) -> None:
         with self._lock:
             if not self._holders:
-                self._limit = self._controller.limit(limits=1)
+                self._before = [library.get_num_threads() for library in self._libraries]
+                self._set([1] * len(self._libraries))
             self._holders += 1
 
     def leave(self) -> None:
         with self._lock:
             self._holders -= 1
             if not self._holders:
-                self._limit.restore_original_limits()
+                self._set(self._before)
+
+    def _set(self, threads: list[int]) -> None:
+        for library, count in zip(self._libraries, threads, strict=True):
+            library.set_num_threads(count)
 
 
 # Threads and locks do not survive a fork, so each process has its own.

@@ -62,7 +62,7 @@ class Axis:
         lower, upper = self.scale.range
         return (self.scale.forward(self.counted) - lower) / (upper - lower)
 
-    @property
+    @cached_property
     def centres(self) -> Array:
         """Of the counted bins, along the scale."""
         return (self.places[:-1] + self.places[1:]) / 2
@@ -153,6 +153,8 @@ class Smoothed:
         return np.minimum(self.spline.at(points), self._ceiling[self._bins(points)])
 
     def on_grid(self, lines: Sequence[Array]) -> Array:
+        if len(lines) == 1:
+            return self.at(lines)
         return np.minimum(self.spline.on_grid(lines), self._ceiling[np.ix_(*self._bins(lines))])
 
     def _bins(self, points: Any) -> tuple[Indices, ...]:

@@ -58,7 +58,7 @@ class Margin:
     def cells(self, edges: Array) -> Cells:
         """Each cell includes its lower edge, and the last its upper one too."""
         found = self.pieces.fold(partial(_cells, edges), _joined)
-        return found._replace(weights=found.weights / self.unit)
+        return Cells(found.lowest, found.highest, found.weights / self.unit)
 
 
 @dataclass(frozen=True)
@@ -182,9 +182,10 @@ def _cells(edges: Array, piece: tuple[Array, Array | None]) -> Cells:
     places = values.searchsorted(edges)
     places[-1] = len(values)
     lowest, highest = np.full(len(edges) - 1, np.inf), np.full(len(edges) - 1, -np.inf)
-    used = np.flatnonzero(places[1:] > places[:-1])
+    used = (places[1:] > places[:-1]).nonzero()[0]
     lowest[used], highest[used] = values[places[used]], values[places[used + 1] - 1]
-    return Cells(lowest, highest, np.diff(places if before is None else before[places]))
+    below = places if before is None else before[places]
+    return Cells(lowest, highest, below[1:] - below[:-1])
 
 
 def _joined(first: T, second: T) -> T:

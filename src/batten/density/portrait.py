@@ -93,11 +93,14 @@ class Portrait:
     def _towers(self) -> Array:
         """In each cell, the weight by which one repeated value towers over its neighbours."""
         weights, total = self.weights, self.weights.sum()
+        least = max(min(20, total / 4), total / 200, 4)
+        if weights.max() <= least:
+            return np.zeros(len(weights))
         adjacent = self._gaps < (1.5 * self.step or np.inf)
         beside = np.maximum(
             np.append(0, weights[:-1] * adjacent), np.append(weights[1:] * adjacent, 0)
         )
-        towers = weights > 4 * beside + max(min(20, total / 4), total / 200, 4)
+        towers = weights > 4 * beside + least
         return np.where(towers & (self.lowest == self.highest), weights - np.maximum(beside, 1), 0)
 
     @cached_property
@@ -110,17 +113,17 @@ class Portrait:
         """Evenly spaced ones of those points, with rounded values spread over their step."""
         after = (self.weights - self.spikes).cumsum()
         levels = np.append(0, after.repeat(2)[:-1])
-        values = np.column_stack([self.lowest - self.step / 2, self.highest + self.step / 2])
+        values = np.array([self.lowest - self.step / 2, self.highest + self.step / 2]).T
         wanted = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * self.count
         return np.asarray(np.interp(wanted, levels, values.ravel()))
 
     def peak(self, domain: Range) -> float:
         """The density of the densest tenth, or next to an end, against an even spread."""
-        quantiles, span = self.quantiles, int(_QUANTILES * np.clip(15 / self.count, 0.1, 0.6))
+        quantiles, span = self.quantiles, int(_QUANTILES * min(max(15 / self.count, 0.1), 0.6))
         steps = ((quantiles[span:] - quantiles[:-span]) / span).tolist()
         if (few := span // 3) * self.count > 10 * _QUANTILES:
             steps += [(quantiles[few] - domain[0]) / few, (domain[1] - quantiles[-1 - few]) / few]
-        least = min((step for step in steps if step > 0), default=np.inf)
+        least = min([step for step in steps if step > 0], default=np.inf)
         return float((domain[1] - domain[0]) / _QUANTILES / least)
 
     def crowding(self, domain: Range) -> Array:

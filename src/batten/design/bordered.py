@@ -33,6 +33,11 @@ class Bordered:
     def scaled(self, factor: float) -> "Bordered":
         return Bordered(self.dense * factor, self.border * factor, self.tail * factor)
 
+    def less(self, other: "Bordered") -> "Bordered":
+        if not self.tail.size:
+            return Bordered(self.dense - other.dense, self.border, self.tail)
+        return Bordered(self.dense - other.dense, self.border - other.border, self.tail - other.tail)
+
     def traces(self, other: "Bordered", diagonals: Array) -> Array:
         """tr(this · Dᵢ · other · Dⱼ) for each pair of the diagonal matrices in these rows."""
         if not self.tail.size:

@@ -63,7 +63,7 @@ class Marginal(Criterion):
     def scale(self, profile: Profile) -> float:
         if not self.has_scale:
             return 1.0
-        return 2 * _positive(profile.penalised_loss[0, 0], profile) / self._spare(profile)
+        return 2 * _positive(profile.penalised_loss, profile) / self._spare(profile)
 
     def jet(self, profile: Profile, scale: float) -> Array:
         total = self._likelihood(profile, scale)
@@ -88,7 +88,7 @@ class Marginal(Criterion):
 
     def _likelihood(self, profile: Profile, scale: float) -> Array:
         """The penalised loss over φ, and the terms in log φ."""
-        total = profile.penalised_loss.copy()
+        total = profile.penalised_jet()
         if not self.has_scale:
             return total
         total[0, 0], half = _positive(total[0, 0], profile), self._spare(profile) / 2
@@ -126,10 +126,10 @@ class Predictive(Criterion):
     def scale(self, profile: Profile) -> float:
         if not self.has_scale:
             return 1.0
-        return 2 * _positive(profile.penalised_loss[0, 0], profile) / profile.sums.rows
+        return 2 * _positive(profile.penalised_loss, profile) / profile.sums.rows
 
     def jet(self, profile: Profile, scale: float) -> Array:
-        loss, cost, count = profile.loss(), self.gamma * _freedom(profile), profile.sums.rows
+        loss, cost, count = profile.plain_jet(), self.gamma * _freedom(profile), profile.sums.rows
         if not self.has_scale:
             return loss + cost
         loss[0, 0] = _positive(loss[0, 0], profile)
@@ -172,13 +172,9 @@ def _log_determinants(inverse: Inverse, profile: Profile) -> Array:
 def _freedom(profile: Profile) -> Array:
     """The jet of τ = p − tr(VS)."""
     parts, inverse = profile.parts, _fisher_inverse(profile)
-    v, bias = inverse.entries, inverse.sandwich(profile.penalty)
-    diagonal = v.diagonal()
-    freedom = jets.jet(
-        len(diagonal) - dot(profile.penalty, diagonal),
-        dot(parts, bias.diagonal() - diagonal),
-        2 * (v.traces(v, parts) - v.traces(bias, parts)),
-    )
+    v, variance = inverse.entries, inverse.entries.less(inverse.sandwich(profile.penalty))
+    value = len(profile.penalty) - dot(profile.penalty, v.diagonal())
+    freedom = jets.jet(value, -dot(parts, variance.diagonal()), 2 * v.traces(variance, parts))
     profile.add_drift(freedom)
     return freedom
 

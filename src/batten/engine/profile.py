@@ -36,49 +36,58 @@ class Profile(NamedTuple):
     solve: Solver
     coefficients: Array
     step: Array  # β̂ less the sweep's β
+    pulls: Array  # (x, p): how the penalised loss's gradient in β moves with x
     slopes: Array  # (x, p): dβ̂/dx
     plain_loss: float  # at β̂
-    penalised_loss: Array  # a jet
+    penalised_loss: float
 
     @classmethod
     def of(cls, sums: Sums, penalty: Penalty, x: Array) -> "Profile":
-        m, start, cross = len(penalty.free), sums.coefficients, sums.gradients[1:]
+        m, start, gradient = len(penalty.free), sums.coefficients, sums.gradients[0]
         lambdas, shift = np.exp(x[:m]), x[m:] - sums.parameters
         parts, total = lambdas[:, None] * penalty.free, penalty.held + dot(lambdas, penalty.free)
         inverse = sums.hessian.inverse(total + penalty.ridge)
-        gradient = sums.gradients[0] + dot(shift, cross) if shift.size else sums.gradients[0]
+        if shift.size:
+            gradient = gradient + dot(shift, sums.gradients[1:])
         free = start - inverse.times(gradient + total * start)
         beta, solve = constrained(free, inverse, penalty.constraints)
         step, pulls = beta - start, parts * beta
-        slope = dot(pulls, beta) / 2
         if shift.size:
-            pulls, slope = np.concatenate([pulls, cross]), np.append(slope, dot(cross, step))
-        slopes = -solve(pulls)
+            pulls = np.concatenate([pulls, sums.gradients[1:]])
+        rise = dot(step, gradient) + dot(step, sums.hessian.times(step)) / 2
+        loss = float(jets.moved(sums.loss, shift)[0, 0] + rise) + penalty.floor
+        losses = loss, loss + float(dot(beta, total * beta)) / 2
+        return cls(
+            sums, shift, parts, total, inverse, solve, beta, step, pulls, -solve(pulls), *losses
+        )
 
-        rise = dot(step, gradient) + dot(step, sums.hessian.times(step)) / 2 + penalty.floor
-        roughness, at_start = dot(beta, total * beta) / 2, jets.moved(sums.loss, shift)
-        loss = jets.jet(rise + roughness, slope, dot(pulls, slopes.T))
-        jets.add_to(loss, at_start)
-        plain = float(at_start[0, 0] + rise)
-        return cls(sums, shift, parts, total, inverse, solve, beta, step, slopes, plain, loss)
+    def penalised_jet(self) -> Array:
+        m = len(self.parts)
+        slope = dot(self.pulls[:m], self.coefficients) / 2
+        if self.shift.size:
+            slope = np.concatenate([slope, dot(self.pulls[m:], self.step)])
+        total = jets.jet(0, slope, dot(self.pulls, self.slopes.T))
+        jets.add_to(total, jets.moved(self.sums.loss, self.shift))
+        total[0, 0] = self.penalised_loss
+        return total
 
-    def along(self, vector: Array) -> Array:
-        """The jet of vectorᵀ (β̂ − the sweep's β)."""
-        half = np.zeros((len(self.slopes), len(self.slopes)))
-        half[: len(self.parts)] = dot(self.parts, (self.slopes * -self.solve(vector)).T)
-        return jets.jet(dot(vector, self.step), dot(self.slopes, vector), half + half.T)
+    def plain_jet(self) -> Array:
+        """Of the loss without the penalty, whose gradient at β̂ is −Sβ̂. ψ must be empty."""
+        slope, hessian = self._along(-self.penalty * self.coefficients)
+        hessian += dot(self.sums.hessian.times(self.slopes), self.slopes.T)
+        return jets.jet(self.plain_loss, slope, hessian)
 
     def add_drift(self, total: Array) -> None:
         """Add the jet of what the criterion's trace gains because W moves with β and ψ."""
-        if self.sums.drift is None:
+        if (drift := self.sums.drift) is None:
             return
-        total += self.along(self.sums.drift)
+        total += jets.jet(dot(drift, self.step), *self._along(drift))
         if (slope := self.sums.parameter_drift).size:
-            jets.add_to(total, jets.jet(slope @ self.shift, slope, np.zeros(())))
+            jets.add_to(total, jets.jet(dot(slope, self.shift), slope, np.zeros(())))
 
-    def loss(self) -> Array:
-        """The jet of the loss without the penalty. ψ must be empty."""
-        result = self.along(-self.penalty * self.coefficients)
-        result[0, 0] = self.plain_loss
-        result[1:, 1:] += dot(self.sums.hessian.times(self.slopes), self.slopes.T)
-        return result
+    def _along(self, vector: Array) -> tuple[Array, Array]:
+        """The gradient and the Hessian of vectorᵀβ̂."""
+        half = dot(self.parts, (self.slopes * self.solve(-vector)).T)
+        if self.shift.size:
+            half = np.concatenate([half, np.zeros((len(self.shift), len(self.slopes)))])
+        return dot(self.slopes, vector), half + half.T

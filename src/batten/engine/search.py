@@ -40,7 +40,7 @@ class Search:
         """For a loss that the opening sums describe exactly."""
         best = self.landscape.explore(self.landscape.opening)
         for _ in range(3):  # sweep again if the residuals were lost in the sums of squares
-            if best.profile.penalised_loss[0, 0] >= 1e-6 * best.sums.loss[0, 0]:
+            if best.profile.penalised_loss >= 1e-6 * best.sums.loss[0, 0]:
                 break
             best = self.landscape.explore(self.stepper.sweep(best))
         return Solution(best, True)

@@ -47,7 +47,6 @@ def _cost_of_smoothing(fit: Fit) -> float:
 
     parts = (fit.smoothing_params[:, None] * fit.design.penalties.diagonals)[estimated]
     root = directions[: len(parts)] / np.sqrt(np.maximum(curvatures, 0) + _PRIOR_PRECISION)
-    v, bias = fit.inverse.entries, fit.bias
-    frequentist = Bordered(v.dense - bias.dense, v.border - bias.border, v.tail - bias.tail)
-    second = np.vdot(v.traces(frequentist, parts), root @ root.T) / 2
+    v = fit.inverse.entries
+    second = np.vdot(v.traces(v.less(fit.bias), parts), root @ root.T) / 2
     return float(first + second)
