@@ -18,6 +18,7 @@ SAMPLES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "normal": lambda random, n: random.normal(size=n),
     "two modes": lambda random, n: random.normal(random.choice([-1, 1], n), 2 / 3),
     "log-normal": lambda random, n: random.lognormal(size=n),
+    "narrow peak": lambda random, n: random.normal(0, random.choice([1, 1, 0.1], n)),
 }
 # The points, the kernel's rule for its bandwidth, and the runs.
 JOBS = [(1_000, "ISJ", 50), (10_000_000, "silverman", 3)]

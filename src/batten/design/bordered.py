@@ -36,7 +36,9 @@ class Bordered:
     def less(self, other: "Bordered") -> "Bordered":
         if not self.tail.size:
             return Bordered(self.dense - other.dense, self.border, self.tail)
-        return Bordered(self.dense - other.dense, self.border - other.border, self.tail - other.tail)
+        return Bordered(
+            self.dense - other.dense, self.border - other.border, self.tail - other.tail
+        )
 
     def traces(self, other: "Bordered", diagonals: Array) -> Array:
         """tr(this · Dᵢ · other · Dⱼ) for each pair of the diagonal matrices in these rows."""

@@ -89,9 +89,10 @@ class Search:
                 if here.sums.is_exact and step + _gain(here, best) < _CONVERGED:
                     return best
                 if here.sums.is_exact and len(here.x):
-                    if step > max(_SLOWEST_SHRINKING * last_step, _CONVERGED):
+                    rate = step / last_step  # even a slow one will do if three more sweeps end it
+                    if rate > _SLOWEST_SHRINKING and step * min(rate, 1) ** 3 > _CONVERGED:
                         break
-                    last_step = step
+                    last_step = max(step, 1e-300)
             here = self.stepper.advance(here, best, expected=False, drift=True)
         return self._carefully(self.stepper.settle(here, here))
 

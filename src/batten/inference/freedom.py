@@ -4,7 +4,6 @@ import numpy as np
 
 from batten.common import Array
 from batten.data import serial_blas
-from batten.design import Bordered
 from batten.engine import Fit
 
 _PRIOR_PRECISION = 0.1  # of each log λ, which keeps a flat criterion from dominating
