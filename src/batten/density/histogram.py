@@ -34,7 +34,7 @@ class Counts(Poisson):
         near = np.convolve(own, _BELL)[inner] / np.convolve(weights, _BELL)[inner] * weights
         noise = 3 * np.sqrt(own + 1)
         counts = near.clip(own - noise, own + noise) + 0.01 * min(facts.mean, 1)
-        return np.log(counts / weights)[None]
+        return np.array([np.log(counts / weights)])
 
     def normaliser(self, y: Array, weights: Array, scale: float) -> float:
         return 0.0  # a density reports no likelihood

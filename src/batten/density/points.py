@@ -184,7 +184,7 @@ def _cells(edges: Array, piece: tuple[Array, Array | None]) -> Cells:
     lowest, highest = np.full(len(edges) - 1, np.inf), np.full(len(edges) - 1, -np.inf)
     used = (places[1:] > places[:-1]).nonzero()[0]
     lowest[used], highest[used] = values[places[used]], values[places[used + 1] - 1]
-    below = places if before is None else before[places]
+    below = places.astype(float) if before is None else before[places]
     return Cells(lowest, highest, below[1:] - below[:-1])
 
 
