@@ -96,7 +96,7 @@ class Chooser:
         return self._axis(scale, bins, self._counted(edges))
 
     def _axis(self, scale: Scale, bins: int, counted: Array) -> Axis:
-        counted = counted[np.concatenate([[True], counted[1:] > counted[:-1]])]
+        counted = counted[np.concatenate([[True], counted[1:] > counted[:-1]])]  # each edge once
         if self.portrait and self.portrait.step and not scale.foci:
             bins = len(counted) - 1  # at most one for each possible value
         return Axis(self.margin.name, scale, bins, counted)
@@ -124,10 +124,8 @@ class Chooser:
             counts -= np.histogram(self.spikes[0], counted, weights=self.spikes[1])[0]
 
         def histogram(merged: int) -> Histogram:
-            edges, totals = (
-                counted[::merged],
-                np.add.reduceat(counts, np.arange(0, len(counts), merged)),
-            )
+            edges = counted[::merged]
+            totals = np.add.reduceat(counts, np.arange(0, len(counts), merged))
             axis = self._axis(scale, len(totals), edges)
             return Histogram((axis,), np.maximum(totals[edges[1:] > edges[:-1]], 0))
 

@@ -10,7 +10,7 @@ from batten.common import Array
 from batten.density.points import Margin
 from batten.density.spline import Range
 
-_FEWEST_CELLS, _CELLS = 512, 4096
+_FEWEST_CELLS, _CELLS = 512, 4096  # between these, there is a cell for each row
 _HEAVIEST_CELL = 1 / 256
 _MOST_PASSES = 6
 _QUANTILES = 128
@@ -34,9 +34,8 @@ class Portrait:
             occupied = (cells.lowest <= cells.highest).nonzero()[0]
             lowest, highest, weights = (part[occupied] for part in cells)
             total = weights.sum()
-            heavy = (weights > min(max(_HEAVIEST_CELL * total, 16), total / 32)) & (
-                lowest < highest
-            )
+            heaviest = min(max(_HEAVIEST_CELL * total, 16), total / 32)
+            heavy = (weights > heaviest) & (lowest < highest)
             if not heavy.any():
                 break
             parts = (2 + _CELLS * weights[heavy] / weights[heavy].sum()).astype(int)

@@ -164,11 +164,10 @@ class DensityResult:
 
     @property
     def _spiked(self) -> Array:
-        """The spikes' count in each bin of the first axis."""
-        first, *others = self._axes
+        """The spikes' count in each bin. A surface has none."""
         if not self.spikes.size:
-            return np.zeros((first.bins, *[1] * len(others)))
-        return np.histogram(self.spikes[0], first.edges, weights=self.spikes[1])[0]
+            return np.zeros([axis.bins for axis in self._axes])
+        return np.histogram(self.spikes[0], self._axes[0].edges, weights=self.spikes[1])[0]
 
     @property
     def _total(self) -> float:

@@ -120,10 +120,9 @@ class Smoother:
         sd = float(dot(y - mean, weights * (y - mean)) / weights.sum()) ** 0.5
         facts = ResponseFacts("y", len(y), mean, sd, float(y.min()), float(y.max()))
         plan, family = _plan(nseg, self.degree, self.penalty_order), self.family.prepared(facts)
+        method = "GCV" if family.has_scale else "AIC"
         smoothing = Smoothing(
-            choose_criterion(
-                "GCV" if family.has_scale else "AIC", family, self.dispersion * self.caution
-            ),
+            choose_criterion(method, family, self.dispersion * self.caution),
             None if self.lambda_ is None else np.full(len(nseg), float(self.lambda_)),
             self.bounds,
         )
@@ -131,12 +130,11 @@ class Smoother:
             rows = observe(LocalBatches.of([frame]), plan.layout, len(y), not family.quadratic)
             sweeper, constant = Sweeper(*rows), family.constant(facts)
             fit = fit_plan(plan, family, facts, sweeper, smoothing, constant, starts=self.starts)
-            raw = fit.design.transform.to_raw(
-                np.column_stack([fit.coefficients, fit.inverse.root()])
-            )
+            columns = np.column_stack([fit.coefficients, fit.inverse.root()])
+            raw = fit.design.transform.to_raw(columns)
             # B-splines sum to one, so the intercept joins each of their coefficients.
-            both = raw[plan.layout.spans[1]] + raw[0]
-            coef, root = both[:, 0].copy(), both[:, 1:]
+            columns = raw[plan.layout.spans[1]] + raw[0]
+            coef, root = columns[:, 0].copy(), columns[:, 1:]
             covariance = fit.scale * self.dispersion * dot(root, root.T)
         return Spline(
             ranges,

@@ -49,6 +49,7 @@ class RowBuilder:
 
     @cached_property
     def _kinds(self) -> tuple["_Cubics | None", list[tuple[Block, slice]]]:
+        """The blocks that are one plain cubic spline, and all the others."""
         cubics, others = [], []
         for block, span in self._blocks:
             splines = block.curves[0].functions if block.curves else None

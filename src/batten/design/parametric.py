@@ -64,8 +64,8 @@ class ParametricPlan:
             multipliers = tuple((v, shifts.get(v, 0.0)) for v in coding.lines)
             blocks.append(Block(self._index, factors, multipliers=multipliers))
             uncentring |= expansions
-            # The slowest factor only repeats the rest, so a lone one needs no matrix of its levels.
-            slowest, *others = [*reversed(coding.levels.values())] or [range(1)]
+            # The factor that varies slowest only repeats the others' matrix, and needs none itself.
+            slowest, *others = list(reversed(coding.levels.values())) or [range(1)]
             transform: Array = np.ones((1, 1))
             for levels in others:
                 transform = np.kron(transform, np.eye(levels.stop)[:, levels.start :])

@@ -64,7 +64,7 @@ class Transform:
 
 
 def _merged(blocks: Iterable[_Block]) -> list[_Block]:
-    """With small neighbours as one."""
+    """With small neighbours as one. Raw columns between them get rows of zeros."""
     merged: list[_Block] = []
     for block in blocks:
         if merged and (last := merged[-1]).repeats == block.repeats == 1:

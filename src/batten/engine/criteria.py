@@ -42,7 +42,7 @@ class Criterion(ABC):
     def sensitivity(self, profile: Profile) -> Bordered:
         """A, such that a change in XᵀWX moves the criterion's trace by tr(A · change)."""
 
-    def pulls(self, profile: Profile) -> Array | None:
+    def counterweights(self, profile: Profile) -> Array | None:
         """b, if the gradient in each log λ is a − b, with log(a / b) about linear in log λ."""
         return None
 
@@ -71,7 +71,7 @@ class Marginal(Criterion):
         total /= self.gamma
         total[0, 0] -= self._integrated(profile) / 2 * log(2 * pi / self.gamma)
         profile.add_drift(total)
-        own = len(profile.parts) + 1
+        own = len(profile.parts) + 1  # the value and the λs, without ψ
         total[:own, :own] += _log_determinants(self._inverse(profile), profile) / 2
         return total
 
@@ -79,25 +79,27 @@ class Marginal(Criterion):
         entries = self._inverse(profile).entries.scaled(0.5)
         return entries if self.name == "REML" else entries.masked(profile.penalty > 0)
 
-    def pulls(self, profile: Profile) -> Array:
+    def counterweights(self, profile: Profile) -> Array:
         """Half the degrees of freedom that each penalty leaves (Wood and Fasiolo, 2017)."""
-        return dot(profile.parts, 1 / _or_one(profile) - profile.inverse.entries.diagonal()) / 2
+        prior, posterior = 1 / _penalty_or_one(profile), profile.inverse.entries.diagonal()
+        return dot(profile.parts, prior - posterior) / 2
 
     def score(self, value: float, count: float) -> float:
         return value
 
     def _likelihood(self, profile: Profile, scale: float) -> Array:
-        """The penalised loss over φ, and the terms in log φ."""
+        """L / φ + (r / 2) log φ, for the penalised loss L and r spare rows."""
         total = profile.penalised_jet()
         if not self.has_scale:
             return total
-        total[0, 0], half = _positive(total[0, 0], profile), self._spare(profile) / 2
-        if not self.searches_scale:  # φ follows x, at its best
+        total[0, 0] = _positive(total[0, 0], profile)
+        half = self._spare(profile) / 2
+        if not self.searches_scale:  # φ follows x at its best value, 2L / r
             total = half * jets.log(total / half)
             total[0, 0] += half
             return total
         total /= scale
-        total[-1] = -total[0]
+        total[-1] = -total[0]  # each derivative in log φ, the last of x, only changes the sign
         total[:, -1] = -total[:, 0]
         jets.add_to(total, np.array([[half * log(scale), half], [half, 0]]))
         return total
@@ -112,7 +114,7 @@ class Marginal(Criterion):
     def _inverse(self, profile: Profile) -> Inverse:
         if self.name == "REML":
             return profile.inverse
-        return profile.sums.hessian.masked(profile.penalty > 0).inverse(_or_one(profile))
+        return profile.sums.hessian.masked(profile.penalty > 0).inverse(_penalty_or_one(profile))
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def choose_criterion(method: str, family: Family, gamma: float) -> Criterion:
 
 def _log_determinants(inverse: Inverse, profile: Profile) -> Array:
     """The jet of log|V⁻¹| − log|S|₊."""
-    parts, penalty, v = profile.parts, _or_one(profile), inverse.entries
+    parts, penalty, v = profile.parts, _penalty_or_one(profile), inverse.entries
     shares = parts / penalty
     return jets.jet(
         inverse.log_determinant - np.log(penalty).sum(),
@@ -184,7 +186,7 @@ def _fisher_inverse(profile: Profile) -> Inverse:
     return profile.inverse if fisher is None else fisher.inverse(profile.penalty)
 
 
-def _or_one(profile: Profile) -> Array:
+def _penalty_or_one(profile: Profile) -> Array:
     """The diagonal of S, with 1 where there is no penalty."""
     return profile.penalty + np.logical_not(profile.penalty)
 

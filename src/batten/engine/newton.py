@@ -45,6 +45,7 @@ def within(x: Array, bounds: Array) -> Array:
 def newton_step(here: Point, bounds: Array) -> Array:
     """Downhill even where the Hessian is not positive definite."""
     step, free, curvatures = np.zeros(len(here.x)), [], []
+    # There are few parameters, so plain floats are quicker than arrays.
     columns = np.array([here.x, *bounds, here.gradient, here.hessian.diagonal()]).T.tolist()
     for j, (x, lowest, highest, slope, bend) in enumerate(columns):
         curvature = max(abs(bend), abs(slope) / _LONGEST_STEP)
@@ -58,8 +59,8 @@ def newton_step(here: Point, bounds: Array) -> Array:
     scaled = here.hessian.take(free, 0).take(free, 1) * units * units[:, None]
     diagonal_of(scaled)[:] = 1
     values, vectors, _ = lapack.dsyevd(scaled)
-    pulls = dot(here.gradient.take(free) * units, vectors) / np.maximum(abs(values), 1e-7)
-    step.put(free, -units * dot(vectors, pulls))
+    moves = dot(here.gradient.take(free) * units, vectors) / np.maximum(abs(values), 1e-7)
+    step.put(free, -units * dot(vectors, moves))
     return step / max(1, abs(step).max() / _LONGEST_STEP)
 
 
@@ -67,8 +68,8 @@ def _trials(surface: Surface, here: Point, step: Array) -> Iterator[Array]:
     """A step that allows for the criterion's shape in each log λ, then plain ones."""
     m = len(here.profile.parts)
     steps, slopes = step[:m].tolist(), here.gradient[:m].tolist()
-    pulls = surface.criterion.pulls(here.profile)
-    shaped = list(map(_shaped, steps, slopes, [0.0] * m if pulls is None else pulls.tolist()))
+    known = surface.criterion.counterweights(here.profile)
+    shaped = list(map(_shaped, steps, slopes, [0.0] * m if known is None else known.tolist()))
     if any(abs(new - old) > 0.01 for new, old in zip(shaped, steps, strict=True)):
         yield np.concatenate([shaped, step[m:]])
     for halvings in range(_MOST_HALVINGS):

@@ -56,9 +56,9 @@ class Profile(NamedTuple):
             pulls = np.concatenate([pulls, sums.gradients[1:]])
         rise = dot(step, gradient) + dot(step, sums.hessian.times(step)) / 2
         loss = float(jets.moved(sums.loss, shift)[0, 0] + rise) + penalty.floor
-        losses = loss, loss + float(dot(beta, total * beta)) / 2
+        penalised, slopes = loss + float(dot(beta, total * beta)) / 2, -solve(pulls)
         return cls(
-            sums, shift, parts, total, inverse, solve, beta, step, pulls, -solve(pulls), *losses
+            sums, shift, parts, total, inverse, solve, beta, step, pulls, slopes, loss, penalised
         )
 
     def penalised_jet(self) -> Array:

@@ -59,7 +59,7 @@ class Sweep:
     layout: Layout
     family: Family
     coefficients: Array
-    log_scale: float | None = None  # given if the criterion estimates the scale
+    log_scale: float | None = None  # given if the criterion searches for the scale
     expected: bool = False
     sensitivity: Array | None = None  # a raw matrix
 

@@ -96,10 +96,7 @@ class Passes:
     def _fitted(
         self, family: Family, facts: ResponseFacts, constant: Array, formula: Formula
     ) -> Fit:
-        plan, smoothing = (
-            self.specification.plan(formula, self.survey),
-            self.specification.smoothing,
-        )
+        plan = self.specification.plan(formula, self.survey)
         # A small fit's rows are dense, so every raw column costs. Later predictions may be many.
         swept = narrowed(plan, least=0) if self.survey.count <= SMALL_ROWS else plan
         sweeper, smoothing = self._sweeper(swept, family), self.specification.smoothing

@@ -82,10 +82,8 @@ class BSplines:
     def local(self, x: Array, derivative: int = 0) -> tuple[Indices, Array]:
         """For each x, the first B-spline that is not zero, and a column of values from that on."""
         piece, offsets = self.located(x)
-        values = polynomials_at(
-            self.pieces.polynomials.transpose(1, 2, 0), piece, offsets, derivative
-        )
-        return self.pieces.starts.take(piece), values
+        table = self.pieces.polynomials.transpose(1, 2, 0)
+        return self.pieces.starts.take(piece), polynomials_at(table, piece, offsets, derivative)
 
     def gram(self, ascending: Array) -> Array:
         """BᵀB, for B = values(ascending), without building B."""
