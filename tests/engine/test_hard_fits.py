@@ -5,6 +5,7 @@ import pytest
 from simulated import simulate
 
 import batten
+from batten.engine import fit_plan
 from batten.families import Quantile
 
 DATA = simulate(1000)
@@ -155,3 +156,21 @@ def test_ar1_is_generalised_least_squares():
 def test_a_quantile_can_have_a_shape():
     model = batten.gam("size ~ s(z, shape='concave') + s(x)", DATA, family=Quantile(0.8))
     assert (DATA["size"] < model.predict(DATA)).mean() == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_quantile_is_tuned_on_fits_that_converged(seed, monkeypatch):
+    """A refit has sharper weights, on which an unchecked λ falls until the fit interpolates."""
+    rng = np.random.default_rng(seed)
+    x, group = rng.random(600), rng.integers(0, 100, 600)
+    y = np.sin(5 * x) + rng.normal(0, 0.3, 100)[group] + rng.normal(0, 0.5, 600)
+    fits = []
+
+    def recorded(*arguments):
+        fits.append(fit_plan(*arguments))
+        return fits[-1]
+
+    monkeypatch.setattr("batten.fitting.passes.fit_plan", recorded)
+    batten.gam("y ~ s(x) + s(g, bs='re')", {"y": y, "x": x, "g": group}, family=Quantile(0.5))
+    assert len(fits) > 1
+    assert all(fit.converged and fit.sweeps < 100 for fit in fits)

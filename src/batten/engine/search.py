@@ -6,6 +6,7 @@ at each λ, accepts only steps that lower the true criterion, and learns the cur
 surface lacks from successive exact gradients.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,21 +49,21 @@ class Search:
     def general(self, constant_loss: float) -> Solution:
         """`constant_loss` is the true loss at the opening sums' coefficients."""
         best = self.landscape.explore(self.landscape.opening, slack=_ROUGH)
-        return self._from(self.stepper.begin(best, constant_loss), is_near=False)
+        return self._from(self.stepper.begin(best, constant_loss), self._approach)
 
     def resumed(self, coefficients: Array, rho: Array) -> Solution | None:
         """From the answer to a similar problem, if the criterion has a value there."""
         here = self.stepper.resume(coefficients, rho)
-        return None if here is None else self._from(here, is_near=True)
+        return None if here is None else self._from(here, self._refit)
 
     @property
     def _nearby(self) -> float:
         """The length of a move over which the weights hardly change."""
         return 1 + self.landscape.opening.rows / 100
 
-    def _from(self, here: Point, is_near: bool) -> Solution:
+    def _from(self, here: Point, first_steps: Callable[[Point], Point]) -> Solution:
         try:
-            return Solution(self._quickly(here if is_near else self._approach(here)), True)
+            return Solution(self._quickly(first_steps(here)), True)
         except OutOfSweepsError as stop:
             return Solution(stop.reached, False)
 
@@ -76,6 +77,10 @@ class Search:
             scoring = self.stepper.sweeps < _SCORING_SWEEPS
             here = self.stepper.advance(here, best, expected=scoring, drift=False)
         return here
+
+    def _refit(self, here: Point) -> Point:
+        """β alone. Without the drift, nothing would keep λ from falling too far to come back."""
+        return self.stepper.advance(here, here, expected=False, drift=True)
 
     def _quickly(self, here: Point) -> Point:
         """One sweep for each step, for as long as the steps shrink fast."""
