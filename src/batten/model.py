@@ -206,11 +206,7 @@ class GAM:
 
         `se` is that of `predict(type="terms")`. The pointwise band is `estimate ± z·se`.
         """
-        terms = inference.find_terms(self.solution.design, term)
-        rows = inference.term_grid(self.solution.design, terms, at, n)
-        return inference.term_table(
-            self.solution, terms, rows, level=level, simultaneous=simultaneous
-        )
+        return self._term_table(term, at, n, level=level, simultaneous=simultaneous)
 
     def derivative(
         self,
@@ -227,11 +223,8 @@ class GAM:
 
         `along` names the variable, if the term has several. The unit of a time is a day.
         """
-        fit = self.solution
-        terms = inference.find_terms(fit.design, term)
-        rows = inference.term_grid(fit.design, terms, at, n)
-        return inference.term_table(
-            fit, terms, rows, level=level, simultaneous=simultaneous, order=order, along=along
+        return self._term_table(
+            term, at, n, level=level, simultaneous=simultaneous, order=order, along=along
         )
 
     def plot_decomposition(
@@ -276,12 +269,24 @@ class GAM:
         """Write the model for `batten.load`. An old file is replaced only by a complete new one."""
         storage.save(self, path)
 
+    def _term_table(self, term: str, at: Any, n: int | None, **options: Any) -> pd.DataFrame:
+        terms = inference.find_terms(self.solution.design, term)
+        rows = inference.term_grid(self.solution.design, terms, at, n)
+        return inference.term_table(self.solution, terms, rows, **options)
+
     def _frames(self, effect: Effect, new: Any) -> Batches[Frame]:
         schema = self.solution.design.schema
         return self.inputs.open(new).frames(effect.reader, schema, effect.fixed)
 
     def _effect(self, exclude: Collection[str]) -> Effect:
-        return self._whole.without(exclude) if exclude is not None and len(exclude) else self._whole
+        if exclude is None or not len(exclude):
+            return self._whole
+        labels = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+        last = self.__dict__.get("_last")  # a service asks for the same with every row
+        if last is None or last[0] != labels:
+            last = self.__dict__["_last"] = labels, self._whole.without(labels)
+        effect: Effect = last[1]
+        return effect
 
     @cached_property
     def _whole(self) -> Effect:

@@ -140,3 +140,24 @@ def test_draws_outside_the_range_of_the_link_are_missing(link, kind):
     assert (inside > 0).all()
     assert np.nanmin(at_edge) > 0
     assert np.isnan(at_edge).mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_draws_made_in_batches_have_the_posterior_spread(monkeypatch):
+    monkeypatch.setattr("batten.inference.intervals._COEFFICIENTS_AT_ONCE", 5000)
+    model = batten.gam("size ~ s(x) + s(id, bs='re')", DATA)
+    draws, (mean, se) = model.sample(DATA[:20], 4000, seed=0), model.predict(DATA[:20], se=True)
+    assert (abs(draws.mean(axis=1) - mean) < 0.07 * se).all()
+    np.testing.assert_allclose(draws.std(axis=1), se, rtol=0.05)
+
+
+def test_a_part_of_the_model_has_the_errors_of_its_columns():
+    model = batten.gam("size ~ count * x + s(x, k=5) + s(id, bs='re')", DATA.assign(x=DATA.x + 9))
+    new, names = DATA[:5].assign(x=DATA.x + 9), np.array(model.coefficient_names)
+    matrix, terms = model.predict(new, type="lpmatrix"), model.predict(new, type="terms", se=True)
+    for label in terms.values:
+        own = np.array([name.partition(".")[0] == label for name in names])
+        rest = model.predict(new, se=True, exclude=[label])
+        for columns, (values, se) in [(own, (part[label] for part in terms)), (~own, rest)]:
+            rows = matrix * columns
+            np.testing.assert_allclose(values, rows @ model.coefficients, atol=1e-9)
+            np.testing.assert_allclose(se**2, np.diag(rows @ model.covariance @ rows.T), atol=1e-9)

@@ -2,19 +2,22 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from batten.common import Array, Mask, suggestion
+from batten.common import Array, Indices, Mask, suggestion
 from batten.data import serial_blas
-from batten.design import Bordered, Design, Frame, Layout, Placed, Reader, RowBuilder, smooth_label
+from batten.design import Bordered, Design, Frame, Layout, Placed, Reader, smooth_label
 from batten.engine import Fit
 from batten.formula import Variable
 
 
 @dataclass(frozen=True)
 class Effect:
+    """It works on the blocks that its terms need alone, so its cost is not the whole model's."""
+
     fit: Fit
     terms: tuple[Placed, ...]
     offsets: tuple[tuple[Variable, ...], ...]
@@ -28,8 +31,7 @@ class Effect:
     def of(cls, fit: Fit, terms: Iterable[Placed]) -> "Effect":
         return cls(fit, tuple(terms), ((),) * fit.family.predictors)
 
-    def without(self, labels: str | Collection[str]) -> "Effect":
-        labels = [labels] if isinstance(labels, str) else labels
+    def without(self, labels: Collection[str]) -> "Effect":
         offset_labels = {_bare(f"offset({v.text})"): v for own in self.offsets for v in own}
         offsets = {offset_labels[_bare(x)] for x in labels if _bare(x) in offset_labels}
         named = [x for x in labels if _bare(x) not in offset_labels]
@@ -43,21 +45,25 @@ class Effect:
     @cached_property
     def kept(self) -> Mask:
         """Which of the reported coefficients count."""
-        kept = np.zeros(self.fit.design.size, bool)
-        for placed in self.terms:
-            kept[placed.columns] = True
-        return kept
+        return self._mask(self.terms)
+
+    @cached_property
+    def by_block(self) -> list["Effect"]:
+        """Each term but the intercept, with all the levels of a smooth's `by` as one."""
+        terms = [placed for placed in self.terms if placed.term.kind != "intercept"]
+        return [Effect.of(self.fit, own) for _, own in groupby(terms, lambda p: p.term.block)]
 
     @cached_property
     def needed(self) -> tuple[Placed, ...]:
         """The terms whose rows must be worked out: a centred line needs the intercept too."""
         design = self.fit.design
-        needed = design.centring.needed(self.kept)
-        return tuple(placed for placed in design.placed if needed[placed.columns].any())
+        before = [0, *design.centring.needed(self.kept).cumsum().tolist()]
+        return tuple(p for p in design.placed if before[p.columns.stop] > before[p.columns.start])
 
     @cached_property
     def reader(self) -> Reader:
-        variables = [v for i in self._blocks for v in self._layout.blocks[i].variables]
+        blocks = self._part.layout.blocks
+        variables = [v for term in self._part.terms for v in blocks[term.block].variables]
         variables += [variable for own in self.offsets for variable in own]
         return Reader({variable: self.fit.design.schema.want(variable) for variable in variables})
 
@@ -70,21 +76,19 @@ class Effect:
             random = {
                 v for margin in margins if margin.bs in ("re", "fs") for v in margin.variables
             }
-            fixed |= set(self._layout.blocks[term.block].variables) - random
+            fixed |= set(self.fit.design.layout.blocks[term.block].variables) - random
         return frozenset(fixed)
 
     def eta(self, frame: Frame, covariance: bool = False) -> tuple[Array, Array | None]:
         """(K, n), and if asked for its covariance, (K, K, n)."""
-        rows = self._layout.rows(frame, self._builders)
+        rows = self._part.layout.rows(frame)
         spread = rows.quadratic(self._covariance) if covariance else None
         return rows.eta(self._coefficients), spread
 
     def draws(self, frame: Frame, coefficients: Array) -> Array:
         """(K, n, draws): eta for each column of other coefficients."""
-        design, rows = self.fit.design, self._layout.rows(frame, self._builders)
-        raw = np.ascontiguousarray(
-            design.transform.to_raw(design.centring.keeping(self.kept, coefficients)).T
-        )
+        rows = self._part.layout.rows(frame)
+        raw = np.ascontiguousarray(self._part.transform.to_raw(self._own(coefficients)).T)
         return np.stack([rows.eta(vector) for vector in raw], axis=-1)
 
     def matrix(self, frame: Frame) -> Array:
@@ -96,33 +100,50 @@ class Effect:
         return design.centring.plain_columns(matrix) * self.kept
 
     @cached_property
-    def _layout(self) -> Layout:
-        layout = self.layout or self.fit.design.layout
-        return layout if self.offsets == layout.offsets else replace(layout, offsets=self.offsets)
+    def _part(self) -> Design:
+        """The design of the `needed` terms."""
+        design = self.fit.design
+        if self.kept.all() and self.offsets == design.layout.offsets and not self.layout:
+            return design
+        whole, used = self.layout or design.layout, {term.block for term, _, _ in self.needed}
+        places = {block: place for place, block in enumerate(sorted(used))}
+        tail = whole.tail if len(whole.blocks) - 1 in places else 0
+        layout = Layout(tuple(whole.blocks[block] for block in places), self.offsets, tail)
+        terms = tuple(replace(term, block=places[term.block]) for term, _, _ in self.needed)
+        return replace(design, layout=layout, terms=terms)
 
     @cached_property
-    def _blocks(self) -> list[int]:
-        return sorted({placed.term.block for placed in self.needed})
+    def _chosen(self) -> tuple[Indices, Indices, Array]:
+        """The part's coefficients; which of them centring mixes; and their map from all it does."""
+        centring, chosen = self.fit.design.centring, self._mask(self.needed)
+        columns, own, kept = chosen.nonzero()[0], chosen[centring.mixed], self.kept[centring.mixed]
+        mixing = centring.backward[own][:, kept] @ centring.forward[kept]
+        return columns, columns.searchsorted(centring.mixed[own]), mixing
 
-    @cached_property
-    def _builders(self) -> list[RowBuilder]:
-        return self._layout.builders(self._blocks)
+    def _own(self, fitted: Array) -> Array:
+        """The part's share of fitted coefficients, once the other reported ones are zero."""
+        columns, mixed, mixing = self._chosen
+        columns = columns[: columns.searchsorted(len(fitted))]  # a matrix may lack the tail
+        own = (fitted[columns].T * self.kept[columns]).T
+        own[mixed] = mixing @ fitted[self.fit.design.centring.mixed]
+        return own
+
+    def _mask(self, terms: Iterable[Placed]) -> Mask:
+        mask = np.zeros(self.fit.design.size, bool)
+        for placed in terms:
+            mask[placed.columns] = True
+        return mask
 
     @cached_property
     def _coefficients(self) -> Array:
-        design = self.fit.design
-        return design.transform.to_raw(design.centring.keeping(self.kept, self.fit.coefficients))
+        return self._part.transform.to_raw(self._own(self.fit.coefficients))
 
     @cached_property
     @serial_blas()
     def _covariance(self) -> Array:
-        design, kept, v = self.fit.design, self.kept, self.fit.inverse.entries
-        if not kept[len(v.dense) :].any():
-            v = Bordered(v.dense, v.border[:0], v.tail[:0])
-        if not kept.all():
-            keeping = partial(design.centring.keeping, kept)
-            v = Bordered(keeping(keeping(v.dense).T), keeping(v.border.T).T, v.tail)
-        return design.transform.spread(v.scaled(self.fit.scale))
+        v, tail = self.fit.inverse.entries, slice(self._part.layout.tail)
+        own = Bordered(self._own(self._own(v.dense).T), self._own(v.border[tail].T).T, v.tail[tail])
+        return self._part.transform.spread(own.scaled(self.fit.scale))
 
 
 def find_terms(design: Design, label: str) -> list[Placed]:

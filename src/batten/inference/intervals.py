@@ -1,5 +1,6 @@
 """Intervals for the mean and for new observations, and draws of both."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -8,14 +9,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from batten.common import Array, Mask, generator, tail_share, warn
+from batten.common import Array, Indices, Mask, generator, tail_share, warn
 from batten.data import Batches
 from batten.design import Frame, RowWise
+from batten.engine import Fit
 from batten.families import Family
 from batten.inference.effect import Effect
 from batten.inference.freedom import residual_df
 
 MOST_DRAWS = 10**9  # of coefficients, over all samples
+_COEFFICIENTS_AT_ONCE, _VALUES_AT_ONCE = 2_000_000, 30_000
 _NEGLIGIBLE = 1e-3  # the variance that the parameters add, against the noise's
 _LEANINGS = (0.5, 1.25)  # skewed noise moves the best split between the two by about this much
 _STEP = 1e-5
@@ -37,36 +40,52 @@ def sample(effect: Effect, frames: Batches[Frame], n: int, seed: Any, noisy: boo
     if not (isinstance(n, Integral) and 1 <= n <= MOST_DRAWS // fit.design.size):
         most = MOST_DRAWS // fit.design.size
         raise ValueError(f"n is the number of draws, from 1 to {most:,}, not {n!r}.")
-    root, tail = fit.inverse.root(), fit.inverse.tail
-    errors = root @ rng.standard_normal((root.shape[1], n))
-    errors[root.shape[1] :] += rng.standard_normal((len(tail), n)) / np.sqrt(tail[:, None])
-    function = partial(_drawn, effect, fit.coefficients[:, None] + np.sqrt(fit.scale) * errors)
-    # Noise is drawn here in one run, so that it does not depend on the chunks.
-    table = RowWise(function, fit.design.layout.piece_rows).over(frames)
-    usable = ~np.isnan(table[:, 0, 0])
-    weights, unseen, draws = table[usable, 0, 0], table[usable, :, 1].T, table[usable, :, 2:].T
+    frames = frames.kept()
 
-    def one(eta: Array) -> Array:
-        if noisy and unseen.any():
+    def table(function: Callable[[Frame], Array]) -> Array:
+        return RowWise(function, fit.design.layout.piece_rows).over(frames)
+
+    noise = table(partial(_noise, effect))
+    etas = np.dstack([table(partial(_drawn, effect, batch)) for batch in _posterior(fit, n, rng)])
+    usable = np.flatnonzero(~np.isnan(noise[:, 0]))
+
+    def drawn(rows: Indices) -> Array:
+        """(rows × n, ...)."""
+        eta = etas[rows].swapaxes(0, 1).reshape(family.predictors, -1)
+        weights, *unseen = noise[rows].T.repeat(n, axis=1)
+        if noisy and np.any(unseen):
             eta = eta + np.sqrt(unseen) * rng.standard_normal(eta.shape)
         if family.labelled:
             return family.sample(eta, weights, fit.scale, rng) if noisy else family.response(eta)
-        valid, drawn = _has_mean(family, eta), np.full(len(weights), np.nan)
+        valid, values = _has_mean(family, eta), np.full(len(weights), np.nan)
         eta = eta[:, valid]
-        drawn[valid] = (
+        values[valid] = (
             family.sample(eta, weights[valid], fit.scale, rng) if noisy else family.moments(eta)[0]
         )
-        return drawn
+        return values
 
-    values = np.stack([one(eta) for eta in draws], axis=1)
+    # Noise is drawn here in one run, so that it does not depend on the chunks.
+    groups = np.array_split(usable, 1 + len(usable) * min(n, _VALUES_AT_ONCE) // _VALUES_AT_ONCE)
+    values = np.concatenate([drawn(rows) for rows in groups])
     if lost := np.isnan(values).sum():
         warn(
             f"{lost:,} of {values.size:,} draws are NaN, as the {family.link} link gives them no "
             f"mean that the {family.name} family allows. Fit with a log or logit link to avoid it."
         )
-    result = np.full((len(usable), *values.shape[1:]), np.nan)
-    result[usable] = values
+    result = np.full((len(noise), n, *values.shape[1:]), np.nan)
+    result[usable] = values.reshape(len(usable), *result.shape[1:])
     return result
+
+
+def _posterior(fit: Fit, n: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Draws of the coefficients as columns, a bounded number at a time."""
+    root, tail = fit.inverse.root(), fit.inverse.tail
+    step = max(_COEFFICIENTS_AT_ONCE // fit.design.layout.size, 1)
+    for done in range(0, n, step):
+        size = min(step, n - done)
+        errors = root @ rng.standard_normal((root.shape[1], size))
+        errors[root.shape[1] :] += rng.standard_normal((len(tail), size)) / np.sqrt(tail[:, None])
+        yield fit.coefficients[:, None] + np.sqrt(fit.scale) * errors
 
 
 def _has_mean(family: Family, eta: Array) -> Mask:
@@ -74,11 +93,13 @@ def _has_mean(family: Family, eta: Array) -> Mask:
     return np.asarray(family.mean_interval(eta, eta)[:, 0] == family.moments(eta)[0])
 
 
+def _noise(effect: Effect, frame: Frame) -> Array:
+    """(n, 1 + K): the weight, and the variance of unseen levels."""
+    return np.column_stack([frame.row_weights(), *_unseen_variance(effect, frame)])
+
+
 def _drawn(effect: Effect, coefficients: Array, frame: Frame) -> Array:
-    """(n, K, 2 + draws): the weight, the variance of unseen levels, and eta."""
-    unseen = _unseen_variance(effect, frame)
-    weights = np.broadcast_to(frame.row_weights(), unseen.shape)
-    return np.dstack([weights, unseen, effect.draws(frame, coefficients)]).swapaxes(0, 1)
+    return effect.draws(frame, coefficients).swapaxes(0, 1)
 
 
 def _confidence(effect: Effect, reach: float, frame: Frame) -> Array:

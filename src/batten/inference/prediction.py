@@ -1,7 +1,6 @@
 """Predictions for new rows."""
 
 from functools import partial
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,11 +32,8 @@ def predict(effect: Effect, new: NewData, kind: str, se: bool, index: Any = None
             raise ValueError("A model matrix has no standard errors. Leave se out, or change type.")
         return RowWise(effect.matrix, rows).over(frames)
     if kind == "terms":
-        terms = [placed for placed in effect.terms if placed.term.kind != "intercept"]
-        blocks = groupby(terms, key=lambda placed: placed.term.block)
-        parts = [Effect.of(effect.fit, levels) for _, levels in blocks]
-        both = RowWise(partial(_terms, parts, se), rows).over(frames)
-        labels = [placed.term.label for placed in terms]
+        both = RowWise(partial(_terms, effect.by_block, se), rows).over(frames)
+        labels = [placed.term.label for part in effect.by_block for placed in part.terms]
         results = [pd.DataFrame(both[:, j], index, labels) for j in range(1 + se)]
     else:
         function = _link if kind == "link" else _response
