@@ -5,7 +5,7 @@ import gzip
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,14 +18,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from batten.common import warn
-from batten.data.csv_layout import (
-    find_header,
-    find_separator,
-    looks_like_data,
-    split_rows,
-    starts_with_units,
-    table_width,
-)
+from batten.data import csv_layout
 from batten.data.spellings import NumberSpelling
 from batten.data.text import Style
 
@@ -74,26 +67,26 @@ class CSV:
 
 
 class CsvFile:
-    def __init__(self, path: Path, options: CSV) -> None:
-        self.path, self._options = path, options
+    def __init__(self, path: Path, options: CSV, database: Callable[[], Any]) -> None:
+        self.path, self._options, self._database = path, options, database
         with self._open() as text:
             lines = list(islice(text, options.skip or 0, (options.skip or 0) + _HEAD_LINES))
         if not any(map(str.strip, lines)):
             raise ValueError(f"{path} is empty: it has no line of column names.")
-        self.separator = options.separator or find_separator(lines)
-        rows = split_rows(lines, self.separator)
-        top = find_header(rows) if options.skip is None else min(rows)
+        self.separator = options.separator or csv_layout.find_separator(lines)
+        rows = csv_layout.split_rows(lines, self.separator)
+        top = csv_layout.find_header(rows) if options.skip is None else min(rows)
         header, self._skip = rows[top], (options.skip or 0) + top
-        if options.skip is None and looks_like_data(header, below_title=top > min(rows)):
+        if options.skip is None and csv_layout.looks_like_data(header, below_title=top > min(rows)):
             raise ValueError(
                 f"Line {top} of {path} looks like data, not column names: {lines[top - 1][:80]!r}. "
                 f"Give every column a name. {_LAYOUT_REMEDY}"
             )
-        width = table_width(header, rows)
+        width = csv_layout.table_width(header, rows)
         self.names = [unicodedata.normalize("NFC", name) for name in header[:width]]
         self.place = f"{path} (separator {self.separator!r}, names on line {self._skip})"
         body = {line: row for line, row in rows.items() if line > top}
-        if starts_with_units(list(body.values())):
+        if csv_layout.starts_with_units(list(body.values())):
             self._skip = (options.skip or 0) + min(body)
             units = self.separator.join(body.pop(min(body)))
             warn(
@@ -118,10 +111,7 @@ class CsvFile:
         cells = [f"c{i}" for i in range(len(self.names))]
         chosen = "".join(f"nullif(nullif(c{i}, ''), 'NA'), " for i in at)
         first, batch = f"coalesce({', '.join(cells)})", None
-        with (
-            self._readable() as path,
-            duckdb.connect(config={**_OFFLINE, "threads": 2}) as database,
-        ):
+        with self._readable() as path, self._database().cursor() as database:
             try:
                 database.execute("SET enable_progress_bar = false")
                 table = database.read_csv(
@@ -178,6 +168,12 @@ _LAYOUT_REMEDY = (
     "If the layout was misjudged, state it with batten.CSV(path, separator=..., skip=...), "
     "or --separator and --skip."
 )
+
+
+def connect() -> Any:
+    import duckdb
+
+    return duckdb.connect(config={**_OFFLINE, "threads": 2})
 
 
 def style_of(files: list[CsvFile], options: CSV) -> Style:

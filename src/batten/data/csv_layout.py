@@ -34,9 +34,9 @@ def find_separator(lines: list[str]) -> str:
         # Titles and labels hold spaces too, so a space must part the very first line.
         return count if is_table and (separator != " " or top == 0) else 0
 
-    best = max(_SEPARATORS, key=rows_in_table)
-    if rows_in_table(best):
-        return best
+    counts = {mark: rows_in_table(mark) for mark in _SEPARATORS if mark in "".join(lines)}
+    if any(counts.values()):
+        return max(counts, key=counts.__getitem__)
     return " " if rows_in_table(" ") else next((s for s in _SEPARATORS if s in lines[0]), ",")
 
 
@@ -74,7 +74,7 @@ def starts_with_units(rows: list[list[str]]) -> bool:
 
 
 def _extent(row: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(row) if cell), default=0)
+    return next((end for end in range(len(row), 0, -1) if row[end - 1]), 0)
 
 
 def _usual(widths: list[int]) -> int:

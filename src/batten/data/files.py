@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
+from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
-from batten.data.csv_file import CSV, CsvFile, style_of
+from batten.data.csv_file import CSV, CsvFile, connect, style_of
 from batten.data.passes import StreamedSource
 from batten.data.tables import Selected, positions
 
@@ -64,8 +65,9 @@ class FileSource(StreamedSource):
     def __init__(self, data: Any) -> None:
         options = data if isinstance(data, CSV) else CSV(data)
         given = [options.path] if isinstance(options.path, str | PathLike) else options.path
+        database = cache(connect)  # shared, since connecting takes longer than a small file
         self._files = [
-            ParquetFile(path) if _PARQUET.search(path.name) else CsvFile(path, options)
+            ParquetFile(path) if _PARQUET.search(path.name) else CsvFile(path, options, database)
             for pattern in given
             for path in _find(fspath(pattern))
         ]

@@ -8,13 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from batten.common import Indices, Mask, warn
-from batten.data.cells import (
-    Cells,
-    codes_of,
-)
-from batten.data.spellings import (
-    matches,
-)
+from batten.data.cells import Cells, codes_of
+from batten.data.spellings import matches
 
 NO_LABEL = r"|NA|N/A|n/a|#N/A|<NA>|NaN|nan|NULL|null|\\N"
 NO_VALUE = rf"(?i:{NO_LABEL}|n\.a\.)|None|NaT|[-–—.?]"
