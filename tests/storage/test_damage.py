@@ -147,6 +147,21 @@ def test_parts_that_do_not_fit_together(kind, name, field, change, tmp_path):
     opened.refused("do not fit together|wrong type")
 
 
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("Block", "predictor", None),
+        ("Survey", "response", None),
+        ("Ranks", "halvings", 10**6),
+        ("Settings", "formula", "y ~ group + z + s(x, k=5)"),
+    ],
+)
+def test_a_stream_that_could_not_carry_on(name, field, value, tmp_path):
+    opened = Opened("stream", tmp_path)
+    next(o for o in opened.document["objects"] if o["class"] == name)["fields"][field] = value
+    opened.refused("is damaged")
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_model_with_one_wrong_field_is_refused_or_predicts(tmp_path, rng):
     new, refusals = rows(2100, 0), 0  # enough rows for the compiled kernels
