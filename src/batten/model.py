@@ -282,11 +282,15 @@ class GAM:
         if exclude is None or not len(exclude):
             return self._whole
         labels = (exclude,) if isinstance(exclude, str) else tuple(exclude)
-        last = self.__dict__.get("_last")  # a service asks for the same with every row
-        if last is None or last[0] != labels:
-            last = self.__dict__["_last"] = labels, self._whole.without(labels)
-        effect: Effect = last[1]
+        if (effect := self._last_part.get(labels)) is None:
+            self._last_part.clear()
+            effect = self._last_part[labels] = self._whole.without(labels)
         return effect
+
+    @cached_property
+    def _last_part(self) -> dict[tuple[str, ...], Effect]:
+        """A service leaves out the same terms with every row."""
+        return {}
 
     @cached_property
     def _whole(self) -> Effect:

@@ -2,7 +2,6 @@
 
 from batten.design.blocks import Block, Curve
 from batten.design.bordered import Bordered, Inverse
-from batten.design.builder import RowBuilder
 from batten.design.defaults import SmoothOptions, spread, wanted, with_defaults
 from batten.design.design import Design
 from batten.design.distinct import Distinct
@@ -43,7 +42,6 @@ __all__ = [
     "Quantity",
     "Reader",
     "Response",
-    "RowBuilder",
     "RowWise",
     "Schema",
     "Serial",

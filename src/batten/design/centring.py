@@ -44,13 +44,8 @@ class Centring:
         """X @ M⁻¹: the model matrix that goes with the reported coefficients."""
         return self._mix(self.backward.T, matrix.T.copy(), matrix.T).T
 
-    def keeping(self, keep: Mask, fitted: Array) -> Array:
-        """The fitted coefficients of the model whose other reported coefficients are zero."""
-        mixing = self.backward @ (keep[self.mixed, None] * self.forward)
-        return self._mix(mixing, (fitted.T * keep[: len(fitted)]).T, fitted)
-
     def needed(self, keep: Mask) -> Mask:
-        """The fitted coefficients that `keeping` may leave other than zero."""
+        """The fitted coefficients that may be other than zero when only these reported ones are."""
         needed = keep.copy()
         needed[self.mixed] = abs(self.backward) @ keep[self.mixed] > 0
         return needed

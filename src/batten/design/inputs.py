@@ -17,6 +17,7 @@ from batten.formula import Variable, column_variable
 # The names under which arrays that are given apart from the data join it.
 APART = ("y (given apart)", "failures (given apart)")
 WEIGHTS_APART = "weights (given apart)"
+_BARE = np.ndarray | list | tuple | float | int
 
 
 def apart(y: Any) -> tuple[tuple[Variable, ...], dict[str, Any]]:
@@ -53,12 +54,12 @@ class Inputs:
     def open(self, data: Any, extra: Mapping[str, Any] | None = None) -> "NewData":
         """Tables are matched by name, and arrays by position."""
         columns = self.names if self.positional else self.used
-        if isinstance(data, np.ndarray | list | tuple | float | int) and _is_flat(data):
+        if isinstance(data, _BARE) and _is_flat(data):
             flat = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
             data = flat.reshape((-1, 1) if len(columns) == 1 else (1, -1))
         source = open_source(data, extra).spelt_as(self.names)
-        has_names = set(self.used) <= set(source.names)
-        if not (source.positional or (self.positional and not has_names)):
+        lacks_names = self.positional and not set(self.used) <= set(source.names)
+        if not (source.positional or lacks_names):
             return NewData(source, {})
         if len(source.names) == len(self.names):
             columns = self.names

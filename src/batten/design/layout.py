@@ -3,7 +3,6 @@
 Sums are taken in this space, where a row has only a few values that are not zero.
 """
 
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -126,13 +125,9 @@ class Layout:
         compact = (4 + 8 * RUN) * self.runs + (4 + 8) * self.singles
         return 8 + (8 * self.size if self.is_dense(rows) else compact)
 
-    def builders(self, only: Collection[int] | None = None) -> list[RowBuilder]:
-        """One for each predictor. With `only`, the blocks at other positions count as zero."""
-        return [self._builder(predictor, only) for predictor in range(len(self.offsets))]
-
-    def rows(self, frame: Frame, builders: Sequence[RowBuilder] = ()) -> ModelRows:
+    def rows(self, frame: Frame) -> ModelRows:
         dense = self.is_dense(frame.size)
-        predictors = tuple([builder.rows(frame, dense) for builder in builders or self._builders])
+        predictors = tuple([builder.rows(frame, dense) for builder in self._builders])
         if not any(self.offsets):
             return ModelRows(predictors, None)
         offsets = [sum(map(frame.numbers, own), np.zeros(frame.size)) for own in self.offsets]
@@ -143,16 +138,15 @@ class Layout:
         totals, ones, parts = self.vector(), np.ones(frame.size), list(rows.predictors)
         ones[: int(frame.lag is not None)] = 0  # that row belongs to the piece before
         if any(block.predictor is None for block in self.blocks):
-            parts.append(self._builder(None, None).rows(frame, self.is_dense(frame.size)))
+            parts.append(self._builder(None).rows(frame, self.is_dense(frame.size)))
         for part in parts:
             part.add_transposed(totals, ones)
         return totals
 
     @cached_property
     def _builders(self) -> list[RowBuilder]:
-        return self.builders()
+        return [self._builder(predictor) for predictor in range(len(self.offsets))]
 
-    def _builder(self, predictor: int | None, only: Collection[int] | None) -> RowBuilder:
-        chosen = range(len(self.blocks)) if only is None else sorted(only)
-        own = [i for i in chosen if self.blocks[i].predictor == predictor]
-        return RowBuilder([(self.blocks[i], self.spans[i]) for i in own])
+    def _builder(self, predictor: int | None) -> RowBuilder:
+        pairs = zip(self.blocks, self.spans, strict=True)
+        return RowBuilder([(block, span) for block, span in pairs if block.predictor == predictor])

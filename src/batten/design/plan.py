@@ -10,7 +10,7 @@ from batten.design.defaults import SmoothOptions, decided
 from batten.design.design import Design
 from batten.design.layout import SMALL_ROWS, Layout
 from batten.design.parametric import ParametricPlan, Uncentring
-from batten.design.requests import build_bases, requested_size, requests
+from batten.design.requests import build_bases, pool_of, requested_size, requests
 from batten.design.schema import Schema
 from batten.design.smooth import SmoothPlan, smooth_label
 from batten.design.survey import Survey
@@ -112,7 +112,8 @@ def _smooth_plans(
     def linked(smooth: Smooth) -> list[Smooth]:
         return [smooth] if smooth.id is None else [s for _, s in smooths if s.id == smooth.id]
 
-    wanted = [requests(smooth, linked(smooth), survey, schema, options) for _, smooth in smooths]
+    pool = pool_of(survey)
+    wanted = [requests(smooth, linked(smooth), pool, schema, options) for _, smooth in smooths]
     labels = [smooth_label(smooth, index) for index, smooth in smooths]
     _refuse_above_limit(list(zip(labels, map(requested_size, wanted), strict=True)))
     for (index, smooth), found in zip(smooths, wanted, strict=True):

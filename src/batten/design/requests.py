@@ -1,6 +1,7 @@
 """What each basis of a smooth is built from: its code, its size, its knots and its values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from math import prod
 
 import numpy as np
@@ -21,9 +22,22 @@ from batten.smooths import (
 
 _MARGIN_SIZE = 5
 
+Pool = Callable[..., Array]
+
+
+def pool_of(survey: Survey) -> Pool:
+    """Gives the distinct values of some margins together, once for all that share them."""
+
+    @cache
+    def pool(*margins: Variables) -> Array:
+        values = [survey.values(variables) for variables in margins]
+        return np.unique(np.concatenate(values), axis=0) if values[1:] else values[0]
+
+    return pool
+
 
 def requests(
-    smooth: Smooth, linked: Sequence[Smooth], survey: Survey, schema: Schema, options: SmoothOptions
+    smooth: Smooth, linked: Sequence[Smooth], pool: Pool, schema: Schema, options: SmoothOptions
 ) -> list[tuple[str, Request]]:
     """The code and request of each basis. Smooths `linked` by an id share the first one's."""
     label = smooth_label(smooth, 0)
@@ -37,11 +51,7 @@ def requests(
     found = []
     for margins in zip(*shapes, strict=True):
         first = margins[0]
-        values = survey.values(first.variables)
-        if len(margins) > 1:
-            values = np.unique(
-                np.concatenate([survey.values(m.variables) for m in margins]), axis=0
-            )
+        values = pool(*(margin.variables for margin in margins))
         k = first.k if isinstance(first.k, int) else None
         if k is None and smooth.kind != "s":
             k = _MARGIN_SIZE ** len(first.variables)

@@ -122,6 +122,8 @@ class Effect:
 
     def _own(self, fitted: Array) -> Array:
         """The part's share of fitted coefficients, once the other reported ones are zero."""
+        if self._part is self.fit.design:
+            return fitted
         columns, mixed, mixing = self._chosen
         columns = columns[: columns.searchsorted(len(fitted))]  # a matrix may lack the tail
         own = (fitted[columns].T * self.kept[columns]).T
