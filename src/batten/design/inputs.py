@@ -17,7 +17,7 @@ from batten.formula import Variable, column_variable
 # The names under which arrays that are given apart from the data join it.
 APART = ("y (given apart)", "failures (given apart)")
 WEIGHTS_APART = "weights (given apart)"
-_BARE = np.ndarray | list | tuple | float | int
+_BARE = (np.ndarray, list, tuple, float, int)
 
 
 def apart(y: Any) -> tuple[tuple[Variable, ...], dict[str, Any]]:
