@@ -202,6 +202,14 @@ def test_a_large_random_effect_without_a_penalty_is_a_factor():
     np.testing.assert_allclose(random.predict(data), gam("y ~ x + h", data).predict(data))
 
 
+def test_another_terms_zero_penalty_leaves_a_random_effect_eliminated():
+    data = simulate(2500, groups=80)
+    held = gam("y ~ s(x) + s(h, bs='re')", data, smoothing_params=[0, 2])
+    assert held.solution.design.layout.tail == 80
+    written = gam("y ~ s(x, fx=TRUE) + s(h, bs='re', sp=2)", data)
+    np.testing.assert_allclose(held.predict(data), written.predict(data), atol=1e-8)
+
+
 @pytest.mark.parametrize("kind", ["float32", "int16", "Int64", "category", "object", "str"])
 def test_one_row_of_a_frame_is_read_as_many_are(kind):
     data = DATA.assign(x=(100 * DATA.x).round().astype(int))

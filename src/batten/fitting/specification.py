@@ -48,11 +48,19 @@ class Specification:
         return Reader(variables, self.response, self.weights)
 
     def plan(self, formula: Formula, survey: Survey) -> Plan:
-        # Under AR(1) a row can touch two levels, so no block is diagonal. And a block without a
-        # penalty may be aliased, which only dense columns can show.
+        # Under AR(1) a row can touch two levels, so no block is diagonal.
+        plan = Plan.of(formula, survey, self.options, tail=self.serial is None)
+        if self._frees_tail(plan):  # it may then be aliased, which only dense columns can show
+            plan = Plan.of(formula, survey, self.options, tail=False)
+        return narrowed(plan)
+
+    def _frees_tail(self, plan: Plan) -> bool:
+        """Whether the λ that is held for the plan's tail is 0."""
         held = self.smoothing.held
-        tail = self.serial is None and (held is None or bool(held.all()))
-        return narrowed(Plan.of(formula, survey, self.options, tail))
+        if held is None or held.all() or not plan.layout.tail:
+            return False
+        on_tail = plan.design().penalties.diagonals[:, -1]
+        return len(held) == len(on_tail) and not held @ on_tail
 
     def inputs(self, names: Sequence[str], positional: bool) -> Inputs:
         used = {name for variable in wanted(self.formula) for name in variable.expression.columns}
