@@ -41,6 +41,11 @@ def diagonal_of(square: Array) -> Array:
     return square.ravel("K")[:: len(square) + 1]
 
 
+def evenly_ranked(ordered: Array, count: int) -> Array:
+    """So many of the values, the first and the last among them."""
+    return ordered[np.arange(count) * (len(ordered) - 1) // max(count - 1, 1)]
+
+
 def generator(seed: Any) -> np.random.Generator:
     """Random numbers that are not in step with data simulated from the same seed."""
     return np.random.default_rng(seed).spawn(1)[0]

@@ -34,7 +34,8 @@ def find_separator(lines: list[str]) -> str:
         # Titles and labels hold spaces too, so a space must part the very first line.
         return count if is_table and (separator != " " or top == 0) else 0
 
-    counts = {mark: rows_in_table(mark) for mark in _SEPARATORS if mark in "".join(lines)}
+    text = "".join(lines)
+    counts = {mark: rows_in_table(mark) for mark in _SEPARATORS if mark in text}
     if any(counts.values()):
         return max(counts, key=counts.__getitem__)
     return " " if rows_in_table(" ") else next((s for s in _SEPARATORS if s in lines[0]), ",")

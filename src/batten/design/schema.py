@@ -4,9 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
-from batten.common import Array, suggestion
+from batten.common import Array, evenly_ranked, suggestion
 from batten.data import Column, Labels, Numbers, Times, Want
 from batten.design.frame import Frame
 from batten.design.survey import Factor, Facts, Quantity, Survey, Variables
@@ -28,7 +26,7 @@ class Schema:
         for variables in survey.distinct:
             values = survey.values(variables)
             size = min(len(values), _SAMPLE_SIZE * len(variables) ** 2)
-            samples[variables] = values[np.arange(size) * (len(values) - 1) // max(size - 1, 1)]
+            samples[variables] = evenly_ranked(values, size)
             distinct[variables] = len(values)
         return cls(survey.variables, survey.response, samples, distinct)
 

@@ -49,8 +49,10 @@ class Landscape:
     def explore(self, sums: Sums, known: Point | None = None, slack: float = 0.0) -> Point:
         """The best minimum from the starts, or one already `known`."""
         surface, found = self.surface(sums), [] if known is None else [known]
-        for rho in self._starts(sums, known):
-            bounds = self.bounds(sums)
+        if not (starts := self._starts(sums, known)):
+            return found[0]
+        bounds = self.bounds(sums)
+        for rho in starts:
             for smoother in range(0, 60, 3):
                 x = within(np.concatenate([rho + smoother, sums.parameters]), bounds)
                 if (start := surface.at(x)) is not None:

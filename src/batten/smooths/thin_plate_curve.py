@@ -11,7 +11,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.linalg.blas import dtrsm
 
-from batten.common import Array
+from batten.common import Array, evenly_ranked
 from batten.smooths.basis import Basis
 from batten.smooths.bsplines import BSplines
 from batten.smooths.cubic import natural_cubic
@@ -41,8 +41,7 @@ def thin_plate_curve(values: Array, k: int, order: int) -> Basis:
     if len(values) > MAX_CENTRES:
         # mgcv draws so many at random. Fewer, evenly spaced by rank, come as near to its fit as
         # two of its own draws come to each other.
-        kept = min(_VALUES_PER_FUNCTION * max(k, 10), MAX_CENTRES)
-        values = values[np.arange(kept) * (len(values) - 1) // (kept - 1)]
+        values = evenly_ranked(values, min(_VALUES_PER_FUNCTION * max(k, 10), MAX_CENTRES))
     mean = values.sum() / len(values)
     count = max(_KNOTS_PER_FUNCTION * k, _MIN_KNOTS)
     knots = _resolving_knots(values, count if order > 1 else 5 * count)  # lines need more
