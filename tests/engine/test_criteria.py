@@ -17,9 +17,9 @@ def search_of(monkeypatch, formula, data, **options):
     """The search that a fit used, and where it ended."""
     found, finished = [], fitter.finished
 
-    def spy(design, solution, search, *rest):
+    def spy(problem, search, solution):
         found.append((search, solution.point))
-        return finished(design, solution, search, *rest)
+        return finished(problem, search, solution)
 
     monkeypatch.setattr(fitter, "finished", spy)
     batten.gam(formula, data, **options)

@@ -1,18 +1,21 @@
 """Choosing the scale and the resolution for one column."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from math import cbrt, isinf, log, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from batten.common import Array
+from batten.density.foci import focused
 from batten.density.histogram import MODEST, Axis, Histogram, Smoothed
 from batten.density.points import Margin
 from batten.density.portrait import Portrait
-from batten.density.scale import Scale, focused
-from batten.density.spline import Range, Smoother
+from batten.density.scale import Scale
+from batten.density.smoother import Smoother
+from batten.density.spline import Range
 
 BINS, SEGMENTS = 100, 20
 _REFINEMENTS = (1, 2, 4, 8)
@@ -25,10 +28,13 @@ _PRICE_OF_DIMENSION = 2.5
 _PRICE_OF_DOUBLING = 2.0
 _PRICE_OF_FOCUS = 6.0
 
-_WITHIN_REACH = 0.3  # the cost for each point that a finer fit might still make up
+_WITHIN_REACH = 0.1  # the cost for each point that a finer fit might still make up
 
 _PEAKED = 6.0  # a normal sample's peak is 2 to 4
+_TAILED = 4.0  # beyond log n, which is about an exponential sample's peak
+_SIMPLE = 6.5  # dimensions
 _HOPELESS = 50.0  # a peak past which equal bins are not worth a try
+_SCARCE, _FULL = 150, 0.8
 _MISFIT = 3.0  # in standard deviations of Pearson's statistic
 
 
@@ -54,11 +60,12 @@ class Chooser:
         # No scale improves on a bin for each possible value.
         is_free = portrait and not self.nseg and upper - lower > (BINS + 1.5) * portrait.step
         peak = portrait.peak(self._domain) if portrait and is_free else 0.0
-        latest = {equal: next(equal)} if peak <= _PEAKED else {}
-        if portrait and peak and not (latest and latest[equal].resolved):
+        is_moderate = not (portrait and peak) or peak < max(log(portrait.count) + _TAILED, _PEAKED)
+        latest = {equal: next(equal)} if is_moderate else {}
+        if portrait and peak and not (latest and _suffices(latest[equal], peak)):
             ladders = map(self._ladder, focused(self._domain, portrait, peak >= _HOPELESS))
             latest |= {ladder: next(ladder) for ladder in ladders}
-            if _PEAKED < peak < _HOPELESS and not _outdoes_equal_bins(latest.values(), peak):
+            if not (is_moderate or peak >= _HOPELESS or min(latest.values(), key=_cost).resolved):
                 latest[equal] = next(equal)
         best = min(latest.values(), key=_cost)
         while latest and not best.resolved:
@@ -79,7 +86,8 @@ class Chooser:
         """A row of much repeated values, and one of their counts. No spline could follow them."""
         if self.portrait is None:
             return np.empty((2, 0))
-        return np.array([self.portrait.lowest, self.portrait.spikes])[:, self.portrait.spikes > 0]
+        cells = self.portrait.spikes.nonzero()[0]
+        return np.array([self.portrait.lowest[cells], self.portrait.spikes[cells]])
 
     @property
     def is_wary(self) -> bool:
@@ -113,13 +121,13 @@ class Chooser:
         (least, most), (lower, upper) = self.margin.extent, self.margin.bounds
         step = self.portrait.step if self.portrait else 0.0
         room = step / 2 if most - least < step * BINS * _REFINEMENTS[-1] else 0.0
-        return least - room if np.isinf(lower) else lower, most + room if np.isinf(upper) else upper
+        return least - room if isinf(lower) else lower, most + room if isinf(upper) else upper
 
     def _ladder(self, scale: Scale) -> Iterator[Candidate]:
         """Finer and finer fits on one scale, until one resolves the data."""
         base = self.bins or max(BINS, 5 * (self.nseg or 0) if self.portrait else 0)
         counted = self._counted(scale.edges(base * _FINE))
-        counts = self.margin.cells(counted).weights
+        counts = self.margin.counts(counted)
         if self.spikes.size:
             counts -= np.histogram(self.spikes[0], counted, weights=self.spikes[1])[0]
 
@@ -130,17 +138,17 @@ class Chooser:
             return Histogram((axis,), np.maximum(totals[edges[1:] > edges[:-1]], 0))
 
         fine, is_fixed = histogram(1), self.nseg or self.smoother.lambda_ is not None
-        smoother, previous = replace(self.smoother, dispersion=self.dispersion), np.inf
+        smoother, previous = self.smoother._replace(dispersion=self.dispersion), np.inf
+        is_modest = self.is_wary and counts.sum() < MODEST
         for refinement in _REFINEMENTS:
             coarse = histogram(_FINE if self.bins else _FINE // refinement)
             nseg = self.nseg or SEGMENTS * refinement
             # With about a coefficient for each value, a close fit would swing wildly between them.
             if not is_fixed and nseg / 2 < len(fine.counts) < 1.5 * nseg:
                 nseg = 2 * len(fine.counts)
-            # One search from the smooth side will do at first: what it misses shows as misfit.
-            is_first_look = self.is_wary and refinement == 1 and counts.sum() < MODEST
-            starts = (_SMOOTH_START,) if is_first_look else ()
-            smoothed = coarse.smoothed(replace(smoother, starts=starts), (nseg,), self.is_wary)
+            # One search from the smooth side will do: what it misses shows as misfit.
+            starts = (_SMOOTH_START + log2(refinement),) if is_modest else ()
+            smoothed = coarse.smoothed(smoother, (nseg,), self.is_wary, starts)
             candidate = _judged(smoothed, fine, refinement, self.dispersion)
             yield candidate
             has_room = 2 * nseg * _BINS_TO_A_SEGMENT <= (self.bins or len(fine.counts))
@@ -154,10 +162,9 @@ def _cost(candidate: Candidate) -> float:
     return candidate.cost
 
 
-def _outdoes_equal_bins(fits: Iterable[Candidate], peak: float) -> bool:
-    """Whether the best is resolved and simple, for a peak past an exponential sample's, log n."""
-    smoothed, _, resolved = min(fits, key=_cost)
-    return resolved and peak > np.log(smoothed.histogram.counts.sum()) + 1.5 * smoothed.spline.ED
+def _suffices(equal: Candidate, peak: float) -> bool:
+    """Whether a fit on equal bins leaves no other scale worth a try."""
+    return equal.resolved and (peak <= _PEAKED or equal.smoothed.spline.ED < _SIMPLE)
 
 
 def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: float) -> Candidate:
@@ -167,11 +174,14 @@ def _judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: fl
     logs -= logs.max()
     logs -= np.log(np.exp(logs).sum())
     cost = -2 * counts @ (logs - np.log(axis.counted[1:] - axis.counted[:-1]))
-    cost += _PRICE_OF_DIMENSION * spline.ED + _PRICE_OF_DOUBLING * np.log2(refinement)
+    cost += _PRICE_OF_DIMENSION * spline.ED + _PRICE_OF_DOUBLING * log2(refinement)
     cost += _PRICE_OF_FOCUS * len(axis.scale.foci)
     expected = counts.sum() * np.exp(logs)
     misfit = max(_misfit(counts, expected, k * spline.nseg[0], spline.ED) for k in (3, 12))
-    resolved = not spline.is_busy and misfit < _MISFIT
+    # More segments gain nothing on a close fit that has few points for each dimension.
+    is_scarce = counts.sum() < _SCARCE * spline.ED
+    is_spent = is_scarce and misfit < _MISFIT / 2 and _FULL * spline.coef.size > spline.ED
+    resolved = misfit < _MISFIT and (is_spent or not spline.is_busy)
     return Candidate(smoothed, float(cost), resolved)
 
 
@@ -182,4 +192,4 @@ def _misfit(counts: Array, expected: Array, groups: int, dimension: float) -> fl
     spread = np.maximum(expected, 1)  # so that one point in an empty tail proves nothing
     freedom = max((expected / spread).sum() - dimension, 1)
     statistic = ((counts - expected) ** 2 / spread).sum()
-    return float((np.cbrt(statistic / freedom) - 1) * np.sqrt(4.5 * freedom))
+    return (cbrt(statistic / freedom) - 1) * sqrt(4.5 * freedom)

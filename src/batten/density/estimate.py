@@ -1,23 +1,18 @@
 """The entry point for densities."""
 
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from batten.common import warn
+from batten.data import serial_blas
 from batten.density.choice import Chooser
 from batten.density.histogram import MOST_BINS, Counts, Histogram, Smoothed
 from batten.density.points import Points, open_points
 from batten.density.result import DensityResult
-from batten.density.spline import (
-    MOST_COEFFICIENTS,
-    Range,
-    Smoother,
-    checked_range,
-    require_whole,
-)
+from batten.density.smoother import MOST_COEFFICIENTS, Smoother, checked_range, require_whole
+from batten.density.spline import Range
 
 _SURFACE_SEGMENTS = (10, 20)
 
@@ -72,7 +67,8 @@ def density_estimate(
     >>> density = density_estimate("trips.parquet", column="minutes", xl=0)
     >>> density.pdf([5, 10]), density.quantile(0.99), density.plot()
     """
-    smoother = Smoother(Counts(), degree, penalty_order, lambda_, _lambda_range(lambda_bounds))
+    lambdas = _lambda_range(lambda_bounds)
+    smoother = Smoother(Counts(), degree, penalty_order, lambda_, lambdas).checked()
     reader, chunks, names = open_points(x, column, weights)
     size = len(names)
     if domain is not None:
@@ -91,10 +87,11 @@ def density_estimate(
 
     points = Points.of(reader, chunks, bounds, names)
     choosers = list(map(Chooser, points.margins, [smoother] * size, all_bins, all_nseg))
-    if size == 1:
-        smoothed, spikes = choosers[0].best().smoothed, choosers[0].spikes
-    else:
-        smoothed, spikes = _surface(points, choosers, smoother), np.empty((2, 0))
+    with serial_blas():
+        if size == 1:
+            smoothed, spikes = choosers[0].best().smoothed, choosers[0].spikes
+        else:
+            smoothed, spikes = _surface(points, choosers, smoother), np.empty((2, 0))
     if not smoothed.spline.converged:
         warn(
             "The fit did not converge, as can happen where the density jumps to zero. Put xl or "
@@ -115,18 +112,22 @@ def _surface(points: Points, choosers: list[Chooser], smoother: Smoother) -> Smo
     histogram = Histogram(tuple(axes), points.counts([axis.counted for axis in axes]))
     dispersion = max(chooser.dispersion for chooser in choosers)
     wary = all(chooser.is_wary for chooser in choosers)
-    return histogram.smoothed(replace(smoother, dispersion=dispersion), tuple(segments), wary)
+    return histogram.smoothed(smoother._replace(dispersion=dispersion), tuple(segments), wary)
 
 
 def _each(name: str, value: Any, size: int) -> list[Any]:
-    values = list(value) if np.iterable(value) and not isinstance(value, str) else [value] * size
+    values = (
+        list(value)
+        if value is not None and np.iterable(value) and not isinstance(value, str)
+        else [value] * size
+    )
     if len(values) != size:
         raise ValueError(f"{name} must be one number{' or a pair' * (size > 1)}, not {value!r}.")
     return values
 
 
 def _lambda_range(bounds: Any) -> Range:
-    is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
+    is_pair = np.shape(bounds) == (2,) and all(isinstance(b, float | Real) for b in bounds)
     if not (is_pair and 0 < bounds[0] <= bounds[1] and bounds[0] < np.inf):
         raise ValueError(f"lambda_bounds must be two positive numbers in order, not {bounds!r}.")
     return float(bounds[0]), float(bounds[1])

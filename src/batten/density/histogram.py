@@ -1,7 +1,7 @@
 """Counts in bins that are even on some scale, and the Poisson P-spline through them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from batten.common import Array, Indices
 from batten.density.scale import Scale
-from batten.density.spline import Smoother, Spline
+from batten.density.smoother import Smoother, SplineProblem
+from batten.density.spline import Spline
 from batten.families import Poisson, ResponseFacts
 
 MOST_BINS = {1: 100_000, 2: 1_000}  # along each axis, in one dimension and in two
@@ -18,7 +19,7 @@ MODEST = 5000  # points, below which the defaults distrust any rough minimum of 
 _LEAST_LAMBDA = 1e-7  # for each point
 _POINTS_PER_DIMENSION = 8
 _WIGGLY = 6.5  # dimensions, at which a second opinion is worth its time
-_CALMING, _CALM_START = 1.7, 7.0
+_CALMING, _CALM_START = 1.7, (7.0,)
 _DROP = 3
 _NEIGHBOURS = 9
 _BELL = np.exp(-(np.linspace(-3, 3, 2 * _NEIGHBOURS + 1) ** 2) / 2)
@@ -98,44 +99,41 @@ class Histogram:
     def exposures(self) -> Array:
         return reduce(np.multiply.outer, [axis.exposures for axis in self.axes]).ravel()
 
-    def smoothed(self, smoother: Smoother, nseg: tuple[int, ...], wary: bool) -> "Smoothed":
-        """A `wary` fit second-guesses AIC."""
+    def smoothed(
+        self, smoother: Smoother, nseg: tuple[int, ...], wary: bool, starts: tuple[float, ...] = ()
+    ) -> "Smoothed":
+        """A `wary` fit second-guesses AIC. `starts` are those of the search for λ."""
         # A polynomial that the penalty leaves free would fall for ever between too few bins.
         occupied = min(len(set(places.tolist())) for places in self.counts.nonzero())
         if occupied < smoother.penalty_order:
-            smoother = replace(smoother, penalty_order=occupied)
+            smoother = smoother._replace(penalty_order=occupied)
+        total = float(self.counts.sum())
+        if wary:  # beside a jump to zero AIC lowers λ without end, and the fit never settles
+            lowest, highest = smoother.bounds
+            lowest = min(max(_LEAST_LAMBDA * total, lowest), highest)
+            smoother = smoother._replace(bounds=(lowest, highest))
         points, exposures = [axis.centres for axis in self.axes], self.exposures
         if len(points) > 1:
             points = list(map(np.ravel, np.meshgrid(*points, indexing="ij")))
-        rates, ranges = self.counts.ravel() / exposures, ((0.0, 1.0),) * len(nseg)
+        problem = SplineProblem(smoother, points, self.counts.ravel() / exposures, exposures, nseg)
+        spline = problem.solved(starts=starts)
+        return Smoothed(self, _guarded(problem, spline, total) if wary else spline)
 
-        def fit(smoother: Smoother) -> Spline:
-            return smoother.fit(points, rates, exposures, ranges, nseg)
 
-        return Smoothed(self, self._guarded(smoother, fit) if wary else fit(smoother))
-
-    def _guarded(self, smoother: Smoother, fit: Callable[[Smoother], Spline]) -> Spline:
-        """AIC's choice, but for the three ways in which it is known to go wrong."""
-        # Beside a jump to zero it lowers λ without end, and the fit never settles.
-        total = float(self.counts.sum())
-        lowest = min(max(_LEAST_LAMBDA * total, smoother.bounds[0]), smoother.bounds[1])
-        smoother = replace(smoother, bounds=(lowest, smoother.bounds[1]))
-        spline = fit(smoother)
-        wiggles = spline.ED - smoother.penalty_order**self.counts.ndim
-
-        def dearer(factor: float) -> Spline:
-            return fit(replace(smoother, caution=factor, starts=(_CALM_START,)))
-
-        # On a handful of points it gives each its own peak.
-        if wiggles > total / _POINTS_PER_DIMENSION:
-            return dearer(2.5 + 10 / total)
-        # It often has a second minimum, barely lower than the first, whose wiggles are noise.
-        if wiggles > _WIGGLY and (total < MODEST or spline.is_busy):
-            calmer = dearer(_CALMING)
-            drop, rise = spline.ED - calmer.ED, calmer.deviance - spline.deviance
-            if drop > _DROP and rise < 2 * smoother.dispersion * _CALMING * drop:
-                return calmer
-        return spline
+def _guarded(problem: SplineProblem, spline: Spline, total: float) -> Spline:
+    """AIC's choice, but for two ways in which it is known to go wrong."""
+    wiggles = spline.ED - problem.smoother.penalty_order**spline.coef.ndim
+    # On a handful of points it gives each its own peak.
+    if wiggles > total / _POINTS_PER_DIMENSION:
+        return problem.solved(2.5 + 10 / total, _CALM_START)
+    # It often has a second minimum, barely lower than the first, whose wiggles are noise.
+    is_suspect = wiggles > _WIGGLY and (total < MODEST or spline.is_busy)
+    if is_suspect and spline.ED - problem.likely_dimension(_CALMING, _CALM_START) > _DROP:
+        calmer = problem.solved(_CALMING, _CALM_START)
+        drop, rise = spline.ED - calmer.ED, calmer.deviance - spline.deviance
+        if drop > _DROP and rise < 2 * problem.smoother.dispersion * _CALMING * drop:
+            return calmer
+    return spline
 
 
 @dataclass(frozen=True, eq=False)

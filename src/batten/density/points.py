@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from batten.common import Array, warn
+from batten.common import Array, Indices, warn
 from batten.data import Batches, Chunk, open_source
 from batten.density.spline import Range
 from batten.design import Reader, weights_apart
@@ -19,6 +19,7 @@ _PIECE_ROWS = 2**18
 _MOST_COUNTS = 1e15
 _LARGEST = 1e150
 
+Ordered = tuple[Array, Array | None]  # values, and the weight before each
 T = TypeVar("T", "Census", "Cells")
 
 
@@ -48,8 +49,8 @@ class Margin:
     """One column, in sorted pieces. In memory they are kept, so a pass only searches them."""
 
     name: str
-    pieces: Batches[tuple[Array, Array | None]]  # the values, and the weight before each
-    rows: int
+    pieces: Batches[Ordered]
+    size: float  # the number of rows, or of the points that they stand for
     unit: float  # the weight that counts as one point
     dispersion: float  # the variance of a count where the weights are heavy, over its mean
     bounds: Range  # as given: infinite where they were not
@@ -59,6 +60,15 @@ class Margin:
         """Each cell includes its lower edge, and the last its upper one too."""
         found = self.pieces.fold(partial(_cells, edges), _joined)
         return Cells(found.lowest, found.highest, found.weights / self.unit)
+
+    def counts(self, edges: Array) -> Array:
+        """The weights of those cells."""
+        counts: Array = self.pieces.fold(partial(_weights, edges), operator.add)
+        return counts / self.unit
+
+    def values(self) -> Array:
+        """All of them, in order."""
+        return self.pieces.fold(operator.itemgetter(0), _merged)
 
 
 @dataclass(frozen=True)
@@ -88,7 +98,7 @@ class Points:
             raise ValueError(f"The weights add up to {total:g}. Rescale them to average about 1.")
         unit = squares / total if fractional else 1.0
         dispersion = cubes / squares / unit if fractional else 1.0
-        margins = []
+        margins, count = [], rows if fractional else total
         for j, name in enumerate(names):
             extent = float(census.lowest[j]), float(census.highest[j])
             if extent[0] == extent[1]:
@@ -105,7 +115,7 @@ class Points:
                     "too wide or too narrow to cut into bins. Rescale it, or subtract a constant."
                 )
             ordered = pieces.map(partial(_sorted, j)).kept()
-            margins.append(Margin(name, ordered, int(rows), unit, dispersion, bounds[j], extent))
+            margins.append(Margin(name, ordered, count, unit, dispersion, bounds[j], extent))
         return cls(pieces, tuple(margins), int(outside))
 
     def counts(self, edges: Sequence[Array]) -> Array:
@@ -169,7 +179,7 @@ def _census(piece: Piece) -> Census:
     )
 
 
-def _sorted(column: int, piece: Piece) -> tuple[Array, Array | None]:
+def _sorted(column: int, piece: Piece) -> Ordered:
     values = piece.columns[column]
     if piece.weights is None:
         return np.sort(values), None
@@ -177,15 +187,31 @@ def _sorted(column: int, piece: Piece) -> tuple[Array, Array | None]:
     return values[order], np.append(0, piece.weights[order].cumsum())
 
 
-def _cells(edges: Array, piece: tuple[Array, Array | None]) -> Cells:
-    values, before = piece
+def _cells(edges: Array, piece: Ordered) -> Cells:
+    places, values = _places(edges, piece[0]), piece[0] if len(piece[0]) else edges
+    lowest, highest = values.take(places[:-1], mode="clip"), values.take(places[1:] - 1)
+    is_empty = places[1:] == places[:-1]
+    lowest[is_empty], highest[is_empty] = np.inf, -np.inf
+    return Cells(lowest, highest, _between(places, piece[1]))
+
+
+def _weights(edges: Array, piece: Ordered) -> Array:
+    return _between(_places(edges, piece[0]), piece[1])
+
+
+def _places(edges: Array, values: Array) -> Indices:
     places = values.searchsorted(edges)
     places[-1] = len(values)
-    lowest, highest = np.full(len(edges) - 1, np.inf), np.full(len(edges) - 1, -np.inf)
-    used = (places[1:] > places[:-1]).nonzero()[0]
-    lowest[used], highest[used] = values[places[used]], values[places[used + 1] - 1]
+    return places
+
+
+def _between(places: Indices, before: Array | None) -> Array:
     below = places.astype(float) if before is None else before[places]
-    return Cells(lowest, highest, below[1:] - below[:-1])
+    return below[1:] - below[:-1]
+
+
+def _merged(first: Array, second: Array) -> Array:
+    return np.sort(np.append(first, second))
 
 
 def _joined(first: T, second: T) -> T:

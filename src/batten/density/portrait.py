@@ -10,10 +10,11 @@ from batten.common import Array
 from batten.density.points import Margin
 from batten.density.spline import Range
 
-_FEWEST_CELLS, _CELLS = 512, 4096  # between these, there is a cell for each row
+_CELLS = 4096
 _HEAVIEST_CELL = 1 / 256
 _MOST_PASSES = 6
 _QUANTILES = 128
+_LEVELS = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
 _FEW, _COMMON = 6, 10  # points
 _MEDIAN_OF_SQUARED_NORMAL = 0.455
 
@@ -28,7 +29,10 @@ class Portrait:
 
     @classmethod
     def of(cls, margin: Margin) -> Self:
-        edges = np.linspace(*margin.extent, min(max(margin.rows, _FEWEST_CELLS), _CELLS) + 1)
+        if margin.size <= _CELLS:
+            edges = np.concatenate([margin.values(), margin.extent[1:]])
+        else:
+            edges = np.linspace(*margin.extent, _CELLS + 1)
         for _ in range(_MOST_PASSES):
             cells = margin.cells(edges)
             occupied = (cells.lowest <= cells.highest).nonzero()[0]
@@ -36,7 +40,7 @@ class Portrait:
             total = weights.sum()
             heaviest = min(max(_HEAVIEST_CELL * total, 16), total / 32)
             heavy = (weights > heaviest) & (lowest < highest)
-            if not heavy.any():
+            if not np.count_nonzero(heavy):
                 break
             parts = (2 + _CELLS * weights[heavy] / weights[heavy].sum()).astype(int)
             finer = map(np.linspace, lowest[heavy], highest[heavy], parts)
@@ -46,7 +50,7 @@ class Portrait:
     @cached_property
     def step(self) -> float:
         """The spacing of rounded values, or 0 if they are not rounded."""
-        if not ((self.lowest == self.highest) & (self.weights > 1.5)).any():
+        if not self._has_repeats:
             return 0.0
         gaps, support = self._gaps, np.minimum(self.weights[1:], self.weights[:-1])
         # The smallest gap would do, but for a few values that escaped the rounding.
@@ -62,7 +66,11 @@ class Portrait:
     @cached_property
     def grain(self) -> float:
         """The step, or the usual gap between values that repeat though they are uneven."""
-        is_tied = (self.lowest == self.highest).all() and np.median(self.weights) > 2
+        is_tied = (
+            self._has_repeats
+            and (self.lowest == self.highest).all()
+            and np.median(self.weights) > 2
+        )
         return self.step or (float(np.median(self._gaps)) if is_tied else 0.0)
 
     @cached_property
@@ -71,6 +79,8 @@ class Portrait:
 
         People favour round numbers, and units get converted. Neither is a feature of the density.
         """
+        if not self._has_repeats:
+            return 1.0
         counts, least = self.weights, 25  # fewer values could be a true peak
         if self.grain and not self.step:
             counts, least = counts * self.grain / np.gradient(self.lowest), 12
@@ -85,6 +95,8 @@ class Portrait:
     @cached_property
     def spikes(self) -> Array:
         """The few towers that stand out among any others. Many alike are heaping instead."""
+        if not self._has_repeats:
+            return np.zeros(len(self.weights))
         fourth = np.sort(np.append(self._towers, np.zeros(3)))[-4]
         return np.where(self._towers > 5 * fourth, self._towers, 0)
 
@@ -93,8 +105,6 @@ class Portrait:
         """In each cell, the weight by which one repeated value towers over its neighbours."""
         weights, total = self.weights, self.weights.sum()
         least = max(min(20, total / 4), total / 200, 4)
-        if weights.max() <= least:
-            return np.zeros(len(weights))
         adjacent = self._gaps < (1.5 * self.step or np.inf)
         beside = np.maximum(
             np.append(0, weights[:-1] * adjacent), np.append(weights[1:] * adjacent, 0)
@@ -105,21 +115,24 @@ class Portrait:
     @cached_property
     def count(self) -> float:
         """The number of points that are not in spikes."""
-        return float(self.weights.sum() - self.spikes.sum())
+        return float((self.weights - self.spikes).sum())
 
     @cached_property
     def quantiles(self) -> Array:
         """Evenly spaced ones of those points, with rounded values spread over their step."""
-        after = (self.weights - self.spikes).cumsum()
-        levels = np.append(0, after.repeat(2)[:-1])
-        values = np.array([self.lowest - self.step / 2, self.highest + self.step / 2]).T
-        wanted = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * self.count
-        return np.asarray(np.interp(wanted, levels, values.ravel()))
+        weights = self.weights - self.spikes
+        after, wanted = weights.cumsum(), _LEVELS * self.count
+        cells = after.searchsorted(wanted)
+        highest, left = self.highest[cells], (after[cells] - wanted) / weights[cells]
+        return np.asarray(
+            highest + self.step / 2 - left * (highest - self.lowest[cells] + self.step)
+        )
 
     def peak(self, domain: Range) -> float:
         """The density of the densest tenth, or next to an end, against an even spread."""
         quantiles, span = self.quantiles, int(_QUANTILES * min(max(15 / self.count, 0.1), 0.6))
-        steps = ((quantiles[span:] - quantiles[:-span]) / span).tolist()
+        spans = quantiles[span:] - quantiles[:-span]
+        steps = [min(spans[spans > 0].tolist(), default=0) / span]
         if (few := span // 3) * self.count > 10 * _QUANTILES:
             steps += [(quantiles[few] - domain[0]) / few, (domain[1] - quantiles[-1 - few]) / few]
         least = min([step for step in steps if step > 0], default=np.inf)
@@ -156,6 +169,10 @@ class Portrait:
         within = (starts[nearest] <= edges) & (edges < stops[nearest])
         moved = np.where(edges <= self.lowest[nearest], starts[nearest], stops[nearest])
         return np.append(np.where(within, moved, edges)[:-1], max(edges[-1], stops[-1]))
+
+    @cached_property
+    def _has_repeats(self) -> bool:
+        return bool(np.count_nonzero((self.lowest == self.highest) & (self.weights > 1.5)))
 
     @cached_property
     def _gaps(self) -> Array:

@@ -1,14 +1,21 @@
 """One P-spline through x and y, with Eilers and Marx's arguments."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import factorial
 from typing import Any, Self
 
 import numpy as np
 
 from batten.common import Array, suggestion
-from batten.data import open_source
-from batten.density.spline import MOST_COEFFICIENTS, Smoother, Spline, checked_range, require_whole
+from batten.data import open_source, serial_blas
+from batten.density.smoother import (
+    MOST_COEFFICIENTS,
+    Smoother,
+    SplineProblem,
+    checked_range,
+    require_whole,
+)
+from batten.density.spline import Spline
 from batten.design import Reader, Response, weights_apart
 from batten.families import resolve
 from batten.fitting import report_missing
@@ -80,8 +87,11 @@ class PSpline:
             raise ValueError(
                 f"x runs from {least:g} to {most:g}, which xl and xr must cover. Widen them."
             )
-        ends = least if xl is None else bounds[0], most if xr is None else bounds[1]
-        self.spline = smoother.fit([values], *frame.response(), (ends,), (self.nseg,))
+        lower, upper = least if xl is None else bounds[0], most if xr is None else bounds[1]
+        points = [(values - lower) / (upper - lower)]
+        with serial_blas():
+            spline = SplineProblem(smoother, points, *frame.response(), (self.nseg,)).solved()
+        self.spline = replace(spline, ranges=((lower, upper),))
         self.lambda_ = self.spline.lambdas[0]
         return self
 
@@ -136,4 +146,6 @@ class PSpline:
                 f"PSpline has no family {self.family!r}. {suggestion(str(self.family), _SLOPES)}"
             )
         require_whole("nseg", self.nseg, 1, MOST_COEFFICIENTS)
-        return Smoother(resolve(self.family), self.degree, self.penalty_order, self.lambda_)
+        return Smoother(
+            resolve(self.family), self.degree, self.penalty_order, self.lambda_
+        ).checked()

@@ -15,7 +15,7 @@ from batten.data import in_parallel
 from batten.density.distribution import Curve, Surface
 from batten.density.histogram import Axis, Smoothed
 from batten.density.pspline import PSpline
-from batten.density.spline import require_whole
+from batten.density.smoother import require_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,6 +1,5 @@
 """Symmetric matrices that end in a diagonal block, as a large random effect's do."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,7 @@ from scipy.linalg import lapack
 from batten.common import Array, Mask, diagonal_of, dot
 
 
-@dataclass(frozen=True)
-class Bordered:
+class Bordered(NamedTuple):
     """[[dense, borderᵀ], [border, diag(tail)]]. Most models have no border and no tail."""
 
     dense: Array  # (p, p)
@@ -23,9 +21,9 @@ class Bordered:
 
     def times(self, vectors: Array) -> Array:
         """The product with one vector, or with each row of a matrix."""
-        p = len(self.dense)
         if not self.tail.size:
             return dot(vectors, self.dense)
+        p = len(self.dense)
         head, rest = vectors[..., :p], vectors[..., p:]
         parts = head @ self.dense + rest @ self.border, head @ self.border.T + rest * self.tail
         return np.concatenate(parts, axis=-1)
@@ -116,7 +114,7 @@ class Inverse(NamedTuple):
     def root(self) -> Array:
         """U, with a column for each dense coefficient, such that V = diag(0, 1 / tail) + U Uᵀ."""
         head = lapack.dtrtri(self.cholesky)[0] if len(self.cholesky) else self.cholesky
-        return np.vstack([head, -self.coupling @ head])
+        return np.vstack([head, -self.coupling @ head]) if self.tail.size else head
 
     def whole(self) -> Array:
         root = self.root()

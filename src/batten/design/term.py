@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, dot
 from batten.formula import Smooth, Variable
 
 
@@ -57,7 +57,7 @@ class Placed(NamedTuple):
 def repeated_product(matrix: Array, repeats: int, other: Array) -> Array:
     """(I ⊗ matrix) @ other."""
     if repeats == 1:
-        return matrix @ other
+        return dot(matrix, other)
     if matrix.size == 1:
         return matrix.item() * other
     columns = other.shape[1:]

@@ -49,6 +49,8 @@ class Transform:
         """XᵀWX, from the raw matrix that rows have added their products to."""
         half = _from_raw(self._blocks, halves.T, self._head).T
         dense = _from_raw(self._blocks, half, self._head)
+        if not self._layout.tail:
+            return Bordered(dense + dense.T, np.empty((0, self._head)), np.empty(0))
         diagonal = 2 * halves[self._layout.tail_diagonal]
         return Bordered(dense + dense.T, np.ascontiguousarray(half[self._tail]), diagonal)
 
@@ -89,6 +91,8 @@ def _to_raw(blocks: Sequence[_Block], coefficients: Array, size: int) -> Array:
 
 
 def _from_raw(blocks: Sequence[_Block], sums: Array, size: int) -> Array:
+    if len(blocks) == 1:
+        return repeated_product(blocks[0].matrix.T, blocks[0].repeats, sums[blocks[0].raw])
     result = np.empty((size, *sums.shape[1:]))
     for raw, columns, matrix, repeats in blocks:
         result[columns] = repeated_product(matrix.T, repeats, sums[raw])

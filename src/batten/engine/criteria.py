@@ -171,8 +171,15 @@ def _log_determinants(inverse: Inverse, profile: Profile) -> Array:
     )
 
 
+def freedom(profile: Profile) -> float:
+    """τ = p − tr(VS). With a predictive criterion's drift, it is for the weights of β̂."""
+    inverse, drift = _fisher_inverse(profile), profile.sums.drift
+    moved = 0.0 if drift is None else dot(drift, profile.step)
+    return float(len(profile.penalty) - dot(profile.penalty, inverse.entries.diagonal()) + moved)
+
+
 def _freedom(profile: Profile) -> Array:
-    """The jet of τ = p − tr(VS)."""
+    """The jet of τ."""
     parts, inverse = profile.parts, _fisher_inverse(profile)
     v, variance = inverse.entries, inverse.entries.less(inverse.sandwich(profile.penalty))
     value = len(profile.penalty) - dot(profile.penalty, v.diagonal())

@@ -4,31 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from batten.common import Array
 from batten.design import Bordered, Design
 from batten.engine.criteria import Marginal
 from batten.engine.fit import Fit
 from batten.engine.landscape import Landscape
+from batten.engine.problem import Problem
 from batten.engine.search import Search, Solution
-from batten.engine.stepper import length
+from batten.engine.stepper import has_moved, length
 from batten.engine.sums import Sums
 from batten.engine.surface import Point
 from batten.engine.sweep import ClosingSweep, Totals
-from batten.engine.sweeper import Sweeps
-from batten.families import Family
-
-_UNMOVED = 1e-11  # a mean squared step in eta that leaves the weights as they were
 
 
-def finished(
-    design: Design,
-    solution: Solution,
-    search: Search,
-    family: Family,
-    sweeper: Sweeps,
-    held: Array,
-) -> Fit:
-    point, landscape = solution.point, search.landscape
+def finished(problem: Problem, search: Search, solution: Solution) -> Fit:
+    design, family, held = problem.design, problem.family, problem.held
+    point, landscape = search.confirmed(solution.point), search.landscape
     profile, sums, criterion = point.profile, point.sums, landscape.criterion
     # An unfinished search ends where it last swept: its next step may leave the link's range.
     beta = profile.coefficients if solution.converged else sums.coefficients
@@ -43,8 +33,8 @@ def finished(
         totals = _quadratic_totals(design, landscape.opening, loss)
     else:
         raw, null = map(design.transform.to_raw, (beta, landscape.opening.coefficients))
-        afresh = length(point, point) > _UNMOVED * sums.rows or not family.covariance_is_observed
-        totals, products = sweeper.closing(
+        afresh = has_moved(point) or not family.covariance_is_observed
+        totals, products = problem.sweeper.closing(
             ClosingSweep(design.layout, family, raw, null, scale, afresh)
         )
         information = design.transform.gram(products) if afresh else information

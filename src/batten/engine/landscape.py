@@ -24,7 +24,7 @@ class Landscape:
     criterion: Criterion
     opening: Sums
     limits: Array  # (2, x): bounds that the user or the family sets
-    starts: tuple[float, ...]  # as in `Criterion.starts`
+    starts: tuple[float, ...]  # if any, to search from once, in place of the criterion's
 
     def surface(self, sums: Sums) -> Surface:
         return Surface(sums, self.penalty, self.criterion)
@@ -67,12 +67,15 @@ class Landscape:
         return next(point for point in found if point.value <= lowest + _SAME_VALUE)
 
     def _starts(self, sums: Sums, known: Point | None) -> list[Array]:
+        if self.starts and known is not None:
+            return []
+        offsets = self.starts or self.criterion.starts
         _, middle, highest = self._opening_balance if sums is self.opening else self._balance(sums)
-        if known is None or len(self.starts) > 1:
-            return [middle + offset for offset in self.starts]
+        if known is None or len(offsets) > 1:
+            return [middle + offset for offset in offsets]
         # A λ that earlier, rougher sums sent to infinity might otherwise never come back.
         lost = known.log_lambdas > highest
-        return [np.where(lost, middle + self.starts[0], known.log_lambdas)] if lost.any() else []
+        return [np.where(lost, middle + offsets[0], known.log_lambdas)] if lost.any() else []
 
     @cached_property
     def _opening_bounds(self) -> Array:

@@ -9,8 +9,9 @@ from scipy.linalg import lapack
 from batten.common import Array, diagonal_of, dot
 from batten.engine.surface import Point, Surface
 
-_LONGEST_STEP = 5.0
+_SHORT_STEP, _LONGEST_STEP = 0.15, 5.0
 _GAIN = 1e-12  # a step that promises less is not worth taking
+_SMALL_GAIN = 0.05
 _FLAT = 1e-11  # a slope below this is rounding
 _VANISHING = 0.25
 _MOST_STEPS = 200
@@ -18,12 +19,18 @@ _MOST_HALVINGS = 25
 
 
 def minimise(surface: Surface, here: Point, bounds: Array, slack: float) -> Point:
-    """`bounds` is the lowest and the highest x. It may leave a share `slack` of its gain."""
+    """`bounds` is the lowest and the highest x.
+
+    With `slack`, it may leave that share of its gain, and takes a last short step on trust.
+    """
     start = here.value
     for _ in range(_MOST_STEPS):
         step = newton_step(here, bounds)
-        if -dot(step, here.gradient) < _GAIN + slack * min(max(start - here.value, 0), 1):
+        gain = -float(dot(step, here.gradient))
+        if gain < _GAIN + slack * min(max(start - here.value, 0), 1):
             break
+        if slack and gain < _SMALL_GAIN and max(map(abs, step.tolist())) < _SHORT_STEP:
+            return here.foreseen(within(here.x + step, bounds))
         noise = here.noise
         for trial in _trials(surface, here, step):
             there = surface.at(within(here.x + trial, bounds))

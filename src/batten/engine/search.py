@@ -7,7 +7,6 @@ surface lacks from successive exact gradients.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,8 @@ import numpy as np
 from batten.common import Array
 from batten.engine.landscape import Landscape
 from batten.engine.newton import newton_step, within
-from batten.engine.stepper import OutOfSweepsError, Stepper, length
+from batten.engine.stepper import OutOfSweepsError, Stepper, has_moved, length
+from batten.engine.sums import Sums
 from batten.engine.surface import Point
 
 # Moves are in squared standard errors, or twice the criterion's gain, which is the same.
@@ -32,29 +32,46 @@ class Solution(NamedTuple):
     converged: bool
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     landscape: Landscape
     stepper: Stepper
+    constant_loss: float | None  # the true loss at the opening's β, unless those sums are exact
 
-    def quadratic(self) -> Solution:
-        """For a loss that the opening sums describe exactly."""
-        best = self.landscape.explore(self.landscape.opening)
-        for _ in range(3):  # sweep again if the residuals were lost in the sums of squares
-            if best.profile.penalised_loss >= 1e-6 * best.sums.loss[0, 0]:
-                break
-            best = self.landscape.explore(self.stepper.sweep(best))
-        return Solution(best, True)
-
-    def general(self, constant_loss: float) -> Solution:
-        """`constant_loss` is the true loss at the opening sums' coefficients."""
+    def solved(self) -> Solution:
+        if self.constant_loss is None:
+            return Solution(self._quadratic(), True)
         best = self.landscape.explore(self.landscape.opening, slack=_ROUGH)
-        return self._from(self.stepper.begin(best, constant_loss), self._approach)
+        return self._from(self.stepper.begin(best, self.constant_loss), self._approach)
+
+    def glance(self, sums: Sums) -> Point:
+        """Roughly the best point on the sums that another criterion's search left."""
+        return self.confirmed(self.landscape.explore(sums._replace(drift=None), slack=_ROUGH))
 
     def resumed(self, coefficients: Array, rho: Array) -> Solution | None:
         """From the answer to a similar problem, if the criterion has a value there."""
         here = self.stepper.resume(coefficients, rho)
         return None if here is None else self._from(here, self._refit)
+
+    def confirmed(self, point: Point) -> Point:
+        """The point itself, for one that was only foreseen."""
+        if point.origin is None:
+            return point
+        return self.landscape.surface(point.sums).at(point.x) or point.origin
+
+    def reweighted(self, point: Point) -> Point:
+        """A converged point, on sums that have the weights of its own β̂ or the drift to them."""
+        known = point.origin or point
+        if self.constant_loss is None or known.sums.drift is not None or not has_moved(known):
+            return known
+        return self.stepper.resume(point.profile.coefficients, point.log_lambdas) or known
+
+    def _quadratic(self) -> Point:
+        best = self.landscape.explore(self.landscape.opening)
+        for _ in range(3):  # sweep again if the residuals were lost in the sums of squares
+            if best.profile.penalised_loss >= 1e-6 * best.sums.loss[0, 0]:
+                break
+            best = self.landscape.explore(self.stepper.sweep(best))
+        return best
 
     @property
     def _nearby(self) -> float:

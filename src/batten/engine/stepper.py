@@ -14,6 +14,7 @@ from batten.engine.surface import Point
 
 _MOST_SWEEPS = 400
 _TRUSTED = 1e-3  # a step this short needs no guard, and a guard would see only rounding
+_UNMOVED = 1e-11  # a mean squared step in eta
 _SETTLED = 0.02  # of a squared step
 # The quadratic promises some descent. These are multiples of it that the truth may take back.
 _MOST_ERROR, _WILD_ERROR = 0.98, 10.0
@@ -41,6 +42,11 @@ def length(here: Point, there: Point) -> float:
         float(abs(dot(step, here.sums.hessian.times(step))) + dot(step, penalty * step))
         / there.scale
     )
+
+
+def has_moved(point: Point) -> bool:
+    """Whether β̂ is far enough from the sweep's β to change the weights."""
+    return length(point, point) > _UNMOVED * point.sums.rows
 
 
 @dataclass

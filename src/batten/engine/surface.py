@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batten.common import Array, diagonal_of
+from batten.common import Array, diagonal_of, dot
 from batten.engine.criteria import Criterion
 from batten.engine.profile import Penalty, Profile
 from batten.engine.sums import Sums
@@ -18,6 +18,19 @@ class Point(NamedTuple):
     hessian: Array
     profile: Profile
     scale: float
+    origin: "Point | None" = None  # from which this one was only foreseen
+
+    def foreseen(self, x: Array) -> "Point":
+        """A near point, to first order in β̂: enough to aim a sweep at, without a factorisation."""
+        move, old = x - self.x, self.profile
+        change, turn = dot(move, old.slopes), dot(self.hessian, move)
+        profile = old._replace(
+            shift=old.shift + move[len(old.parts) :],
+            coefficients=old.coefficients + change,
+            step=old.step + change,
+        )
+        value = self.value + float(dot(move, self.gradient + turn / 2))
+        return Point(x, value, self.gradient + turn, self.hessian, profile, self.scale, self)
 
     @property
     def sums(self) -> Sums:

@@ -1,0 +1,118 @@
+"""Where a scale might have its foci, judged on the points' quantiles."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from batten.common import Array, dot
+from batten.density.portrait import Portrait
+from batten.density.scale import Scale
+from batten.density.spline import Range
+
+_MOST_FOCI = 8
+_WIDTHS = 12
+_ENDS = slice(-2 * _WIDTHS, None)
+_WIDENING = 4
+_WORTH_A_FOCUS = 0.04  # in log-likelihood for each point
+
+
+def focused(domain: Range, portrait: Portrait, heavy: bool) -> list[Scale]:
+    """The scales worth trying.
+
+    One makes the points most nearly normal, which suits a single peak, or a pole at each end.
+    Another gains foci for as long as that spreads them more evenly, which suits peaks far apart.
+    With a `heavy` tail, the first is tried at two widths.
+    """
+    foci = Foci.of(domain, portrait)
+    found = [*foci.most_normal(), foci.most_even(_WORTH_A_FOCUS + 3 / portrait.count)]
+    if len(found[-1]) < 2:
+        found.pop()
+    # Both merits favour narrow foci, but a peak's many points leave it little smoothing as it is.
+    wider = foci.widths * _WIDENING
+    wider[_ENDS] = foci.widths[_ENDS]
+    sets = [(own, wider) for own in found] + [(found[0], foci.widths)] * heavy
+    pairs = [tuple((float(foci.centres[j]), float(widths[j])) for j in own) for own, widths in sets]
+    return [Scale(*domain, own) for own in dict.fromkeys(pairs)]
+
+
+class Foci(NamedTuple):
+    """Centres among the points and then at the ends, each with widths from narrow to wide."""
+
+    centres: Array
+    widths: Array
+    places: Array  # (quantile, focus): u, less its mean
+    slopes: Array  # (quantile, focus): du/dx
+    ranges: Array  # of u over the domain
+
+    @classmethod
+    def of(cls, domain: Range, portrait: Portrait) -> Self:
+        # A centre on one of the quantiles that judge it would favour narrow widths.
+        own, before, after, _ = portrait.quantiles.reshape(-1, 4).T
+        centres = np.concatenate([own, domain])
+        widths = _widths(centres, domain, portrait).ravel()
+        centres = centres.repeat(_WIDTHS)
+        offsets = np.concatenate([(before + after) / 2, domain])[:, None] - centres
+        offsets /= widths
+        places, slopes = np.arcsinh(offsets), 1 / (widths * np.sqrt(1 + offsets[:-2] ** 2))
+        ranges, places = places[-1] - places[-2], places[:-2]
+        return cls(centres, widths, places - _mean(places), slopes, ranges)
+
+    def most_normal(self) -> list[list[int]]:
+        """The best focus, and then the best pair at the two ends if that is clearly better."""
+
+        def at_ends(table: Array) -> Array:
+            ends = table[..., _ENDS]
+            pairs = ends[..., :_WIDTHS, None] + ends[..., None, _WIDTHS:]
+            return pairs.reshape(*table.shape[:-1], -1)
+
+        tables = self.places, self.slopes, self.ranges
+        singles, pairs = _normality(*tables), _normality(*map(at_ends, tables))
+        single, pair, first = int(singles.argmax()), int(pairs.argmax()), len(singles) + _ENDS.start
+        if pairs[pair] <= singles[single] + _WORTH_A_FOCUS:
+            return [[single]]
+        return [[single], [first + pair // _WIDTHS, first + _WIDTHS + pair % _WIDTHS]]
+
+    def most_even(self, least_gain: float) -> list[int]:
+        """Foci well apart, chosen one by one."""
+        centres, widths, places, slopes, _ = self
+        lengths, chosen, reached = places[-1] - places[0], list[int](), -np.inf
+        apart, length, slope = np.arange(len(centres)), 1e-300, np.zeros((len(slopes), 1))
+        while len(chosen) < _MOST_FOCI and len(apart):
+            evenness = _mean(np.log(slopes.take(apart, 1) + slope)) - np.log(
+                lengths[apart] + length
+            )
+            if evenness[place := evenness.argmax()] < reached + least_gain:
+                break
+            best, reached = int(apart[place]), evenness[place]
+            chosen, length, slope = (
+                [*chosen, best],
+                length + lengths[best],
+                slope + slopes[:, [best]],
+            )
+            apart = apart[abs(centres[apart] - centres[best]) > 3 * (widths[apart] + widths[best])]
+        return chosen
+
+
+def _normality(places: Array, slopes: Array, ranges: Array) -> Array:
+    """The likelihood, less a little for a long range: the quantiles would not show an outlier."""
+    log_sd = np.log(_mean(places * places) + 1e-300) / 2
+    return np.asarray(_mean(np.log(slopes)) - log_sd - (np.log(ranges) - log_sd) / 30)
+
+
+def _widths(centres: Array, domain: Range, portrait: Portrait) -> Array:
+    """For each centre, from the distance to the nearest few points to twice that to most."""
+    quantiles = portrait.quantiles
+    distances = np.sort(abs(quantiles - centres[:, None]), axis=1)
+    few = int(len(quantiles) * min(max(8 / portrait.count, 0.03), 0.5))
+    least, most = distances[:, few], 2 * distances[:, len(quantiles) * 3 // 4]
+    if not least.all():
+        least = np.maximum(least, np.where(distances > 0, distances, most[:, None]).min(axis=1))
+    least[-2:] = portrait.crowding(domain)
+    digits = 1e4 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0])
+    floor = np.maximum(portrait.grain, digits)
+    least, most = np.maximum(least, floor)[:, None], np.maximum(most, floor)[:, None]
+    return least * (most / least) ** (np.arange(_WIDTHS) / (_WIDTHS - 1))
+
+
+def _mean(table: Array) -> Array:
+    return dot(np.full(len(table), 1 / len(table)), table)
