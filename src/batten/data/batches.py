@@ -78,7 +78,8 @@ class LocalBatches(Batches[T]):
         return self.of(list(self)) if self.in_memory else self
 
     def fold(self, function: Callable[[T], U], add: Callable[[U, U], U]) -> U:
-        return reduce(add, self.map(function))
+        each = self.map(function) if self.steps else in_parallel(function, self.read())
+        return reduce(add, each)
 
     def _run_steps(self, batch: Any) -> Any:
         for step in self.steps:

@@ -23,6 +23,11 @@ def cores() -> int:
 
 def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """`map` on the pool of threads, reading only a few items ahead."""
+    is_lone = isinstance(items, list) and len(items) < 2
+    return map(function, items) if is_lone else _pooled(function, items)
+
+
+def _pooled(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     items = iter(items)
     first = list(islice(items, 2))
     # A worker that waited for the pool could wait for ever.

@@ -33,6 +33,7 @@ _WITHIN_REACH = 0.1  # the cost for each point that a finer fit might still make
 _PEAKED = 6.0  # a normal sample's peak is 2 to 4
 _TAILED = 4.0  # beyond log n, which is about an exponential sample's peak
 _SIMPLE = 6.5  # dimensions
+_SHARPER = 1.3  # the least by which another scale must narrow some bins
 _HOPELESS = 50.0  # a peak past which equal bins are not worth a try
 _SCARCE, _FULL = 150, 0.8
 _MISFIT = 3.0  # in standard deviations of Pearson's statistic
@@ -63,7 +64,8 @@ class Chooser:
         is_moderate = not (portrait and peak) or peak < max(log(portrait.count) + _TAILED, _PEAKED)
         latest = {equal: next(equal)} if is_moderate else {}
         if portrait and peak and not (latest and _suffices(latest[equal], peak)):
-            ladders = map(self._ladder, focused(self._domain, portrait, peak >= _HOPELESS))
+            scales = focused(self._domain, portrait, peak >= _HOPELESS)
+            ladders = [self._ladder(s) for s in scales if not latest or s.sharpening > _SHARPER]
             latest |= {ladder: next(ladder) for ladder in ladders}
             if not (is_moderate or peak >= _HOPELESS or min(latest.values(), key=_cost).resolved):
                 latest[equal] = next(equal)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -11,6 +12,7 @@ from batten.density.histogram import Smoothed
 
 _NODES, _WEIGHTS = leggauss(4)
 _CURVE_CELLS, _SURFACE_CELLS = 12_800, 320
+_RISE = 0.1  # the most that a curve's log may change within a cell, if there are enough
 _MOST_STEPS = 30
 
 
@@ -28,11 +30,13 @@ class Curve:
     spikes: Array  # each bin's probability beyond the smooth part's
 
     def logpdf(self, points: Array) -> Array:
+        if not self.spikes.any():
+            return self.log_smooth(points)
         with np.errstate(divide="ignore"):
             return np.asarray(np.logaddexp(self.log_smooth(points), np.log(self._flat(points[0]))))
 
     def log_smooth(self, points: Array) -> Array:
-        return self.smoothed.at(points) - self._log_total
+        return self.smoothed.at(points) - self._cells[0]
 
     def cdf(self, u: Array) -> Array:
         cell = (self._edges.searchsorted(u, "right") - 1).clip(0, len(self._edges) - 2)
@@ -42,10 +46,12 @@ class Curve:
         cell = (self._below.searchsorted(p) - 1).clip(0, len(self._edges) - 2)
         start, stop, wanted = self._edges[cell], self._edges[cell + 1], p - self._below[cell]
         u = np.interp(p, self._below, self._edges).clip(start, stop)
+        # The step that follows so small an excess squares it.
+        small = 1e-9 * p + 1e-5 * (self._below[cell + 1] - self._below[cell])
         for _ in range(_MOST_STEPS):  # Newton's method, within the cell
             excess = self._mass(start, u) - wanted
             u = (u - excess / np.maximum(np.exp(self.logpdf(u[None])), 1e-300)).clip(start, stop)
-            if (abs(excess) <= 1e-9 * p).all():
+            if (abs(excess) <= small).all():
                 break
         return np.where((p == 0) | (p == 1), p, u)
 
@@ -58,33 +64,39 @@ class Curve:
     @cached_property
     def _edges(self) -> Array:
         """Of cells so short that Gauss's rule is exact to rounding. None holds a knot or a jump."""
-        bins = len(self.spikes)
-        counts = self.smoothed.spline.nseg[0], bins * -(-_CURVE_CELLS // bins)
+        smoothed, bins = self.smoothed, len(self.spikes)
+        cells = min(smoothed.spline.steepest / _RISE + 1, _CURVE_CELLS)
+        cells = _CURVE_CELLS if smoothed.may_reach_ceiling else cells  # which makes corners
+        counts = smoothed.spline.nseg[0], bins * ceil(cells / bins)
         return np.unique(np.concatenate([np.arange(count + 1) / count for count in counts]))
 
     @cached_property
-    def _log_total(self) -> float:
+    def _cells(self) -> tuple[float, Array]:
+        """The log of what normalises the smooth part, and that part's probability in each cell."""
         nodes, weights = _quadrature(self._edges[:-1], self._edges[1:])
         logs = self.smoothed.at([nodes.ravel()])
-        total = np.exp(logs - logs.max()) @ weights.ravel()
-        return float(logs.max() + np.log(total / (1 - self.spikes.sum())))
+        highest = logs.max()
+        masses = np.vecdot(np.exp(logs - highest).reshape(nodes.shape), weights)
+        total = masses.sum() / (1 - self.spikes.sum())
+        return float(highest + np.log(total)), masses / total
 
     @cached_property
     def _below(self) -> Array:
-        return np.append(0, self._mass(self._edges[:-1], self._edges[1:]).cumsum())
+        flat = self._flat_mass(self._edges[:-1], self._edges[1:])
+        return np.append(0, (self._cells[1] + flat).cumsum())
 
     @cached_property
     def _mean_basis(self) -> Array:
-        middles = (self._edges[:-1] + self._edges[1:]) / 2
-        shares = np.exp(self.log_smooth(middles[None])) * np.diff(self._edges)
+        middles, shares = (self._edges[:-1] + self._edges[1:]) / 2, self._cells[1]
         return np.asarray(shares @ self.smoothed.spline.basis(0, middles) / shares.sum())
 
     def _mass(self, starts: Array, stops: Array) -> Array:
         nodes, weights = _quadrature(starts, stops)
         smooth = np.exp(self.log_smooth(nodes.reshape(1, -1))).reshape(nodes.shape)
-        return np.asarray(
-            np.vecdot(smooth, weights) + self._flat((starts + stops) / 2) * (stops - starts)
-        )
+        return np.asarray(np.vecdot(smooth, weights) + self._flat_mass(starts, stops))
+
+    def _flat_mass(self, starts: Array, stops: Array) -> Array:
+        return self._flat((starts + stops) / 2) * (stops - starts)
 
     def _flat(self, u: Array) -> Array:
         bins = len(self.spikes)

@@ -155,6 +155,12 @@ class Smoothed:
             return self.at(lines)
         return np.minimum(self.spline.on_grid(lines), self._ceiling[np.ix_(*self._bins(lines))])
 
+    @property
+    def may_reach_ceiling(self) -> bool:
+        """Along its first axis."""
+        axis = self.histogram.axes[0]
+        return bool(self.spline.steepest * axis.exposures.max() / axis.bins / 2 > _HEADROOM)
+
     def _bins(self, points: Any) -> tuple[Indices, ...]:
         pairs = zip(self.histogram.axes, points, strict=True)
         return tuple(axis.places[1:-1].searchsorted(u, "right") for axis, u in pairs)

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import isfinite
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -106,7 +107,7 @@ class Points:
                     f"{name!r} is constant: every value used is {extent[0]:g}. A density needs at "
                     "least two distinct values."
                 )
-            size = max(abs(end) for end in (*extent, *bounds[j]) if np.isfinite(end))
+            size = max(abs(end) for end in (*extent, *bounds[j]) if isfinite(end))
             if size > _LARGEST or extent[1] - extent[0] < max(
                 1e-14 * max(map(abs, extent)), 1 / _LARGEST
             ):
@@ -147,7 +148,10 @@ def open_points(x: Any, column: Any, weights: Any) -> tuple[Reader, Batches[Chun
 
 
 def _split(chunk: Chunk) -> Iterator[Chunk]:
-    for start in range(0, max(chunk.size, 1), _PIECE_ROWS):
+    if chunk.size <= _PIECE_ROWS:
+        yield chunk
+        return
+    for start in range(0, chunk.size, _PIECE_ROWS):
         rows = slice(start, min(start + _PIECE_ROWS, chunk.size))
         columns = {name: column.take(rows) for name, column in chunk.columns.items()}
         yield Chunk(columns, rows.stop - start, chunk.first_row + start, chunk.origin)

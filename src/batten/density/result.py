@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
+from math import prod
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -71,9 +72,8 @@ class DensityResult:
     @property
     def density(self) -> Array:
         """Each bin's share of `mu`, over its width."""
-        mu = self.mu
-        widths = [w * np.ones(a.bins) for w, a in zip(self._widths, self._axes, strict=True)]
-        return np.asarray(mu / mu.sum() / reduce(np.multiply.outer, widths))
+        mu, (first, *others) = self.mu, self._widths
+        return np.asarray((mu.T / (mu.sum() * first)).T / prod(others))
 
     @property
     def lambda_(self) -> Any:
@@ -158,7 +158,7 @@ class DensityResult:
     @property
     def _widths(self) -> list[Any]:
         return [
-            np.diff(a.edges) if a.scale.foci else (a.scale.upper - a.scale.lower) / a.bins
+            a.edges[1:] - a.edges[:-1] if a.scale.foci else (a.scale.upper - a.scale.lower) / a.bins
             for a in self._axes
         ]
 
@@ -199,7 +199,7 @@ class DensityResult:
         points = given.reshape(-1, size)
         values, known = np.full(len(points), np.nan), np.flatnonzero(~np.isnan(points).any(axis=1))
         blocks = [known[start : start + _BLOCK] for start in range(0, len(known), _BLOCK)]
-        found = in_parallel(function, (points[rows].T for rows in blocks))
+        found = in_parallel(lambda rows: function(points[rows].T), blocks)
         for rows, block in zip(blocks, found, strict=True):
             values[rows] = block
         return values.reshape(given.shape[:-1] if size > 1 else given.shape)[()]

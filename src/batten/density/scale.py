@@ -25,6 +25,12 @@ class Scale:
         lower, upper = self.forward(np.array([self.lower, self.upper])).tolist()
         return lower, upper
 
+    @property
+    def sharpening(self) -> float:
+        """How many times narrower its narrowest bins are than equal ones."""
+        (lower, upper), centres = self.range, np.array([centre for centre, _ in self.foci])
+        return float(self.slope(centres).max()) * (self.upper - self.lower) / (upper - lower)
+
     def forward(self, x: Array) -> Array:
         terms = [np.arcsinh((x - centre) / width) for centre, width in self.foci]
         return reduce(np.add, terms) if terms else x

@@ -38,6 +38,11 @@ class Spline:
         """Whether it uses so many of its coefficients that it may want more."""
         return _BUSY * self.coef.size < self.ED
 
+    @property
+    def steepest(self) -> float:
+        """The most that it can change along the whole of its first variable, at its top slope."""
+        return float(abs(self.coef[1:] - self.coef[:-1]).max()) * self.nseg[0]
+
     def at(self, points: Any, derivative: int = 0) -> Array:
         """The linear predictor. A derivative is in the first variable."""
         if self.coef.ndim > 1:

@@ -53,8 +53,13 @@ def newton_step(here: Point, bounds: Array) -> Array:
     """Downhill even where the Hessian is not positive definite."""
     step, free, curvatures = np.zeros(len(here.x)), [], []
     # There are few parameters, so plain floats are quicker than arrays.
-    columns = np.array([here.x, *bounds, here.gradient, here.hessian.diagonal()]).T.tolist()
-    for j, (x, lowest, highest, slope, bend) in enumerate(columns):
+    rows = (
+        here.x.tolist(),
+        *bounds.tolist(),
+        here.gradient.tolist(),
+        here.hessian.diagonal().tolist(),
+    )
+    for j, (x, lowest, highest, slope, bend) in enumerate(zip(*rows, strict=True)):
         curvature = max(abs(bend), abs(slope) / _LONGEST_STEP)
         if curvature > _FLAT and (x > lowest if slope > 0 else x < highest):
             free.append(j)

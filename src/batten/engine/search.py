@@ -21,6 +21,7 @@ from batten.engine.surface import Point
 # Moves are in squared standard errors, or twice the criterion's gain, which is the same.
 _CONVERGED = 1e-5
 _ROUGH = 1e-3  # the share of its gain that a search between sweeps may leave to the next
+_GLANCING = 0.03
 _QUICK_SWEEPS = 30
 _SCORING_SWEEPS = 8
 _SLOWEST_SHRINKING = 0.2  # of the squared steps in β, before the search turns careful
@@ -45,7 +46,8 @@ class Search(NamedTuple):
 
     def glance(self, sums: Sums) -> Point:
         """Roughly the best point on the sums that another criterion's search left."""
-        return self.confirmed(self.landscape.explore(sums._replace(drift=None), slack=_ROUGH))
+        best = self.landscape.explore(sums._replace(drift=None), slack=_GLANCING)
+        return best.origin or best
 
     def resumed(self, coefficients: Array, rho: Array) -> Solution | None:
         """From the answer to a similar problem, if the criterion has a value there."""
