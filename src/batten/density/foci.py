@@ -13,6 +13,7 @@ _MOST_FOCI = 8
 _WIDTHS = 12
 _ENDS = slice(-2 * _WIDTHS, None)
 _WIDENING = 4
+_NEEDLE = 3  # times as dense as the points usually are
 _WORTH_A_FOCUS = 0.04  # in log-likelihood for each point
 
 
@@ -33,6 +34,24 @@ def focused(domain: Range, portrait: Portrait, heavy: bool) -> list[Scale]:
     sets = [(own, wider) for own in found] + [(found[0], foci.widths)] * heavy
     pairs = [tuple((float(foci.centres[j]), float(widths[j])) for j in own) for own, widths in sets]
     return [Scale(*domain, own) for own in dict.fromkeys(pairs)]
+
+
+def on_needles(domain: Range, portrait: Portrait) -> list[Scale]:
+    """A scale with a focus on each narrow peak, if there are any.
+
+    Such a peak may hold too few of the points for the merits in `focused` to notice it.
+    """
+    quantiles = portrait.quantiles
+    few = 2 + int(len(quantiles) * min(10 / portrait.count, 0.3))
+    centres, spans = (quantiles[few:] + quantiles[:-few]) / 2, quantiles[few:] - quantiles[:-few]
+    spans = np.maximum(spans, _least_width(centres, domain, portrait))
+    order = spans.argsort()
+    usual = spans[order[len(order) // 2]]
+    peaks = (spans > 2 * usual / _NEEDLE).cumsum().tolist()  # each peak's spans share a number
+    foci: dict[int, tuple[float, float]] = {}
+    for j in order[: np.count_nonzero(spans < usual / _NEEDLE)].tolist():
+        foci.setdefault(peaks[j], (float(centres[j]), 3 * float(spans[j])))
+    return [Scale(*domain, tuple(foci.values())[:_MOST_FOCI])] if foci else []
 
 
 class Foci(NamedTuple):
@@ -108,10 +127,14 @@ def _widths(centres: Array, domain: Range, portrait: Portrait) -> Array:
     if not least.all():
         least = np.maximum(least, np.where(distances > 0, distances, most[:, None]).min(axis=1))
     least[-2:] = portrait.crowding(domain)
-    digits = 1e4 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0])
-    floor = np.maximum(portrait.grain, digits)
+    floor = _least_width(centres, domain, portrait)
     least, most = np.maximum(least, floor)[:, None], np.maximum(most, floor)[:, None]
     return least * (most / least) ** (np.arange(_WIDTHS) / (_WIDTHS - 1))
+
+
+def _least_width(centres: Array, domain: Range, portrait: Portrait) -> Array:
+    digits = 1e4 * np.spacing(abs(centres)) + 1e-100 * (domain[1] - domain[0])
+    return np.asarray(np.maximum(portrait.grain, digits))
 
 
 def _mean(table: Array) -> Array:
