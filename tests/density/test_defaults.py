@@ -117,6 +117,24 @@ def test_a_far_outlier_leaves_the_peak_resolved(rng):
     assert 1 - result.cdf(1e6) == pytest.approx(1 / 2001, rel=0.7)
 
 
+@pytest.mark.parametrize("needles", [[1], [-1, 0.5]])
+def test_needles_leave_the_rest_smooth(needles, rng):
+    parts = [stats.Normal(), *(stats.Normal(mu=centre, sigma=0.01) for centre in needles)]
+    law = stats.Mixture(parts, weights=[1 - len(needles) / 10] + [0.1] * len(needles))
+    for x in law.sample((3, 4000), rng=rng):
+        result = density_estimate(x)
+        assert 2 * np.maximum(1 - result.pdf(x) / law.pdf(x), 0).mean() < 0.08
+        np.testing.assert_allclose(result.pdf(needles), law.pdf(needles), 0.2)
+
+
+def test_the_default_reports_the_dimension_and_deviance_of_its_own_lambda(rng):
+    for x in rng.gamma(4, size=(6, 1000)):
+        chosen = density_estimate(x)
+        held = density_estimate(x, lambda_=chosen.lambda_).pspline
+        np.testing.assert_allclose(chosen.pspline.ED, held.ED, 1e-6)
+        np.testing.assert_allclose(chosen.pspline.deviance, held.deviance, 1e-6)
+
+
 def test_narrow_modes_far_apart(rng):
     result, x = density_estimate(rng.normal(rng.choice([0, 1e4], 4000))), np.linspace(-2, 2, 9)
     for centre in 0, 1e4:

@@ -15,6 +15,8 @@ SAMPLES = {
     "bell": lambda random: random.normal(size=500),
     "tail": lambda random: random.standard_cauchy(2000),
     "poles": lambda random: random.beta(0.5, 0.5, 2000),
+    "flat": lambda random: random.random(3000),
+    "needle": lambda random: random.normal(0, random.choice([1, 1, 1, 0.01], 2000)),
     "counts": lambda random: random.poisson(3, 500),
     "zeros": lambda random: random.gamma(3, size=1000) * (random.random(1000) < 0.7),
 }

@@ -78,6 +78,21 @@ def test_a_gaussian_hessian_is_exact(monkeypatch, method):
     np.testing.assert_allclose(here.hessian @ (up.x - down.x) / 2e-4, change, atol=1e-4)
 
 
+@pytest.mark.parametrize(("response", "family"), [("count", "poisson"), ("clumped", "negbin")])
+def test_a_foreseen_point_is_right_to_first_order(monkeypatch, response, family):
+    search, best = search_of(monkeypatch, f"{response} ~ {SMOOTHS}", DATA, family=family)
+    at = search.landscape.surface(best.sums).at
+    here = at(np.minimum(best.x, 2) - 0.5)
+    x = here.x + 1e-4 * np.random.default_rng(0).normal(size=len(here.x))
+    guess, truth = here.foreseen(x), at(x)
+    change = truth.profile.step - here.profile.step
+    np.testing.assert_allclose(
+        guess.profile.step, truth.profile.step, atol=1e-3 * abs(change).max()
+    )
+    np.testing.assert_allclose(guess.profile.shift, truth.profile.shift)
+    assert guess.value - here.value == pytest.approx(truth.value - here.value, rel=1e-3)
+
+
 def test_ml_is_the_mixed_models_likelihood():
     model = batten.gam("y ~ u + s(h, bs='re')", DATA, method="ML")
     matrix, (precision,) = model.predict(DATA, type="lpmatrix"), model.smoothing_params
