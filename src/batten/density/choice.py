@@ -1,9 +1,9 @@
 """Choosing the scale and the resolution for one column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, isinf, log, log2
+from math import inf, isinf, log
 
 import numpy as np
 
@@ -24,10 +24,11 @@ _FINE = 8  # cells to a bin, for judging a fit
 _SMOOTH_START = 4.0  # in log λ, as in `Criterion.starts`
 
 _WITHIN_REACH = 0.1  # the cost for each point that a finer fit might still make up
+_STALLED = 2.0  # a gain in cost too small to be worth another doubling
 
 _PEAKED = 6.0  # a normal sample's peak is 2 to 4
 _TAILED = 4.0  # beyond log n, which is about an exponential sample's peak
-_SIMPLE = 6.5  # dimensions
+_SIMPLE, _CLOSE = 6.5, 1.0  # in dimensions, and in misfit
 _SHARPER = 1.3  # the least by which another scale must narrow some bins
 _HOPELESS = 50.0  # a peak past which equal bins are not worth a try
 
@@ -44,14 +45,16 @@ class Chooser:
     def best(self) -> Candidate:
         """Tries scales, then refines the promising ones in step, until a fit resolves the data."""
         latest: dict[Iterator[Candidate], Candidate] = {}
-        for scales, most_dimensions in self._rounds():
+        for scales, suffices in self._rounds():
             latest |= {ladder: next(ladder) for ladder in map(self._ladder, scales)}
             best = min(latest.values(), key=_cost)
-            if best.resolved and most_dimensions > best.smoothed.spline.ED:
+            if suffices(best):
                 break
         while latest and not best.resolved:
-            reach = best.cost + _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
-            close = [ladder for ladder, fit in latest.items() if fit.cost < reach]
+            reach = _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
+            close = [
+                own for own, fit in latest.items() if fit.cost - min(fit.hope, reach) < best.cost
+            ]
             latest = {ladder: fit for ladder in close if (fit := next(ladder, None))}
             best = min([best, *latest.values()], key=_cost)
         return best
@@ -104,22 +107,22 @@ class Chooser:
         room = step / 2 if most - least < step * BINS * _REFINEMENTS[-1] else 0.0
         return least - room if isinf(lower) else lower, most + room if isinf(upper) else upper
 
-    def _rounds(self) -> Iterator[tuple[list[Scale], float]]:
-        """Scales to try, and the ED below which a resolved fit leaves no others worth a try."""
+    def _rounds(self) -> Iterator[tuple[list[Scale], Callable[[Candidate], bool]]]:
+        """Scales to try, and what the best fit so far must be to leave no others worth a try."""
         portrait, domain, equal = self.portrait, self._domain, [Scale(*self._domain)]
         # No scale improves on a bin for each possible value.
         if not portrait or self.nseg or domain[1] - domain[0] <= (BINS + 1.5) * portrait.step:
-            yield equal, inf
+            yield equal, _is_resolved
             return
         peak = portrait.peak(domain)
         is_moderate = peak < max(log(portrait.count) + _TAILED, _PEAKED)
         if is_moderate:
-            yield equal, inf if peak < _PEAKED else _SIMPLE
+            yield equal, _is_resolved if peak < _PEAKED else _is_plain
         scales = focused(domain, portrait, peak >= _HOPELESS)
-        yield [scale for scale in scales if not is_moderate or scale.sharpening > _SHARPER], inf
-        yield on_needles(domain, portrait), inf
+        yield [own for own in scales if not is_moderate or own.sharpening > _SHARPER], _is_resolved
+        yield on_needles(domain, portrait), _is_resolved
         if not is_moderate and peak < _HOPELESS:
-            yield equal, inf
+            yield equal, _is_resolved
 
     def _ladder(self, scale: Scale) -> Iterator[Candidate]:
         """Finer and finer fits on one scale, until one resolves the data."""
@@ -137,23 +140,33 @@ class Chooser:
 
         fine, is_fixed = histogram(1), self.nseg or self.smoother.lambda_ is not None
         smoother, previous = self.smoother._replace(dispersion=self.dispersion), inf
-        is_modest = self.is_wary and counts.sum() < MODEST
         for refinement in _REFINEMENTS:
             coarse = histogram(_FINE if self.bins else _FINE // refinement)
             nseg = self.nseg or SEGMENTS * refinement
             # With about a coefficient for each value, a close fit would swing wildly between them.
             if not is_fixed and nseg / 2 < len(fine.counts) < 1.5 * nseg:
                 nseg = 2 * len(fine.counts)
-            # One search from the smooth side will do: what it misses shows as misfit.
-            starts = (_SMOOTH_START + log2(refinement),) if is_modest else ()
+            # One search from the smooth side will do for a first look at a modest sample, as
+            # what it misses shows as misfit, and for a large one's detail, which is plain to see.
+            is_once = self.is_wary and (counts.sum() < MODEST) == (refinement == 1)
+            starts = (_SMOOTH_START,) if is_once else ()
             smoothed = coarse.smoothed(smoother, (nseg,), self.is_wary, starts)
             candidate = judged(smoothed, fine, refinement, self.dispersion)
+            if refinement > 2:  # by now each doubling gains much less than the one before
+                candidate = candidate._replace(hope=(previous - candidate.cost) / 2 - _STALLED)
             yield candidate
             has_room = 2 * nseg * _BINS_TO_A_SEGMENT <= (self.bins or len(fine.counts))
-            has_stalled = refinement > 2 and candidate.cost > previous
-            if is_fixed or candidate.resolved or has_stalled or not has_room:
+            if is_fixed or candidate.resolved or not has_room:
                 return
             previous = candidate.cost
+
+
+def _is_resolved(candidate: Candidate) -> bool:
+    return candidate.resolved
+
+
+def _is_plain(candidate: Candidate) -> bool:
+    return candidate.misfit < _CLOSE and candidate.smoothed.spline.ED < _SIMPLE
 
 
 def _cost(candidate: Candidate) -> float:

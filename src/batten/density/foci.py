@@ -13,7 +13,7 @@ _MOST_FOCI = 8
 _WIDTHS = 12
 _ENDS = slice(-2 * _WIDTHS, None)
 _WIDENING = 4
-_NEEDLE = 3  # times as dense as the points usually are
+_NEEDLE = 4  # times as dense as the points usually are
 _WORTH_A_FOCUS = 0.04  # in log-likelihood for each point
 
 
@@ -47,10 +47,12 @@ def on_needles(domain: Range, portrait: Portrait) -> list[Scale]:
     spans = np.maximum(spans, _least_width(centres, domain, portrait))
     order = spans.argsort()
     usual = spans[order[len(order) // 2]]
-    peaks = (spans > 2 * usual / _NEEDLE).cumsum().tolist()  # each peak's spans share a number
+    peaks = (spans > 2 * usual / _NEEDLE).cumsum()  # each peak's spans share a number
     foci: dict[int, tuple[float, float]] = {}
     for j in order[: np.count_nonzero(spans < usual / _NEEDLE)].tolist():
-        foci.setdefault(peaks[j], (float(centres[j]), 3 * float(spans[j])))
+        if peaks[j] not in foci:
+            upper_half = centres[(peaks == peaks[j]) & (spans < 2 * spans[j])]
+            foci[peaks[j]] = float(centres[j]), float(np.ptp(upper_half) + 2 * spans[j])
     return [Scale(*domain, tuple(foci.values())[:_MOST_FOCI])] if foci else []
 
 

@@ -1,6 +1,6 @@
 """How good a fit is, by the likelihood of the points themselves, which any scale can be given."""
 
-from math import cbrt, log2, sqrt
+from math import cbrt, inf, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,9 @@ _FULL = 0.8  # dimensions for each coefficient
 class Candidate(NamedTuple):
     smoothed: Smoothed
     cost: float
+    misfit: float
     resolved: bool  # whether more segments have nothing to add
+    hope: float = inf  # the most by which they might lower the cost
 
 
 def judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: float) -> Candidate:
@@ -39,7 +41,8 @@ def judged(smoothed: Smoothed, fine: Histogram, refinement: int, dispersion: flo
     # A busy fit may want more segments, unless it is close and has few points to spend on them.
     has_room = _FULL * spline.coef.size > spline.ED
     is_enough = has_room and misfit < _MISFIT / 2 and points < _SCARCE * spline.ED
-    return Candidate(smoothed, float(cost), misfit < _MISFIT and (is_enough or not spline.is_busy))
+    resolved = misfit < _MISFIT and (is_enough or not spline.is_busy)
+    return Candidate(smoothed, float(cost), misfit, resolved)
 
 
 def _misfit(counts: Array, expected: Array, groups: int, dimension: float) -> float:
