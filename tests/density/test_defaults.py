@@ -127,6 +127,34 @@ def test_needles_leave_the_rest_smooth(needles, rng):
         np.testing.assert_allclose(result.pdf(needles), law.pdf(needles), 0.2)
 
 
+def test_a_dozen_needles_each_get_a_focus(rng):
+    parts = [stats.Normal(mu=6, sigma=4), *(stats.Normal(mu=j, sigma=0.02) for j in range(12))]
+    law = stats.Mixture(parts, weights=[0.4] + [0.05] * 12)
+    x = law.sample(3000, rng=rng)
+    assert 2 * np.maximum(1 - density_estimate(x).pdf(x) / law.pdf(x), 0).mean() < 0.25
+
+
+def test_ties_are_not_needles(rng):
+    for x in rng.normal(size=(20, 130)):
+        result = density_estimate(np.where(rng.random(130) < 0.7, (5 * x).round() / 5, x))
+        assert result.pdf(x).max() < 1
+
+
+def test_two_far_peaks_with_tails_get_a_focus_each(rng):
+    for x in rng.standard_t(3, (5, 50_000)):
+        x[::2] = 50 + 2 * x[::2]
+        result, at = density_estimate(x), np.linspace(-2, 2, 9)
+        np.testing.assert_allclose(result.pdf(at), stats.t(3).pdf(at) / 2, 0.05)
+        assert result.pspline.ED < 30
+
+
+def test_refining_goes_on_past_a_setback(rng):
+    centres = np.arange(10) ** 2
+    for x in rng.normal(rng.choice(centres, (8, 50_000)), 0.05):
+        result = density_estimate(x)
+        assert (result.cdf(centres + 0.25) - result.cdf(centres - 0.25)).sum() > 0.9
+
+
 def test_the_default_reports_the_dimension_and_deviance_of_its_own_lambda(rng):
     for x in rng.gamma(4, size=(6, 1000)):
         chosen = density_estimate(x)

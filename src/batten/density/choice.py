@@ -52,8 +52,10 @@ class Chooser:
                 break
         while latest and not best.resolved:
             reach = _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
+            # The leader goes on even past a setback: segments too coarse for a peak fit it by luck.
+            limit = min(map(_cost, latest.values())) + reach
             close = [
-                own for own, fit in latest.items() if fit.cost - min(fit.hope, reach) < best.cost
+                own for own, fit in latest.items() if fit.cost < min(best.cost + fit.hope, limit)
             ]
             latest = {ladder: fit for ladder in close if (fit := next(ladder, None))}
             best = min([best, *latest.values()], key=_cost)

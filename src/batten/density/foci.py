@@ -14,6 +14,7 @@ _WIDTHS = 12
 _ENDS = slice(-2 * _WIDTHS, None)
 _WIDENING = 4
 _NEEDLE = 4  # times as dense as the points usually are
+_TIED = 0.4  # the share of a peak's points on one value, at which the peak is only a tie
 _WORTH_A_FOCUS = 0.04  # in log-likelihood for each point
 
 
@@ -39,7 +40,8 @@ def focused(domain: Range, portrait: Portrait, heavy: bool) -> list[Scale]:
 def on_needles(domain: Range, portrait: Portrait) -> list[Scale]:
     """A scale with a focus on each narrow peak, if there are any.
 
-    Such a peak may hold too few of the points for the merits in `focused` to notice it.
+    Such a peak may hold too few of the points for the merits in `focused` to notice it. A value
+    that repeats is no peak: a focus on it would narrow without end.
     """
     quantiles = portrait.quantiles
     few = 2 + int(len(quantiles) * min(10 / portrait.count, 0.3))
@@ -48,12 +50,14 @@ def on_needles(domain: Range, portrait: Portrait) -> list[Scale]:
     order = spans.argsort()
     usual = spans[order[len(order) // 2]]
     peaks = (spans > 2 * usual / _NEEDLE).cumsum()  # each peak's spans share a number
-    foci: dict[int, tuple[float, float]] = {}
-    for j in order[: np.count_nonzero(spans < usual / _NEEDLE)].tolist():
-        if peaks[j] not in foci:
-            upper_half = centres[(peaks == peaks[j]) & (spans < 2 * spans[j])]
-            foci[peaks[j]] = float(centres[j]), float(np.ptp(upper_half) + 2 * spans[j])
-    return [Scale(*domain, tuple(foci.values())[:_MOST_FOCI])] if foci else []
+    narrow = order[: np.count_nonzero(spans < usual / _NEEDLE)]
+    densest = {peaks[j]: j for j in narrow[::-1].tolist()}  # of each peak's spans
+    foci = []
+    for peak, j in densest.items():
+        if portrait.commonest(centres[j], 2 * spans[j]) < _TIED:
+            upper_half = centres[(peaks == peak) & (spans < 2 * spans[j])]
+            foci.append((float(centres[j]), float(np.ptp(upper_half) + 2 * spans[j])))
+    return [Scale(*domain, tuple(foci))] if foci else []
 
 
 class Foci(NamedTuple):
@@ -95,23 +99,26 @@ class Foci(NamedTuple):
 
     def most_even(self, least_gain: float) -> list[int]:
         """Foci well apart, chosen one by one."""
-        centres, widths, places, slopes, _ = self
-        lengths, chosen, reached = places[-1] - places[0], list[int](), -np.inf
-        apart, length, slope = np.arange(len(centres)), 1e-300, np.zeros((len(slopes), 1))
-        while len(chosen) < _MOST_FOCI and len(apart):
-            evenness = _mean(np.log(slopes.take(apart, 1) + slope)) - np.log(
-                lengths[apart] + length
-            )
-            if evenness[place := evenness.argmax()] < reached + least_gain:
+        first, reached = self._next_even([])
+        chosen = [first]
+        while len(chosen) < _MOST_FOCI:
+            best, evenness = self._next_even(chosen)
+            if evenness < reached + least_gain:
                 break
-            best, reached = int(apart[place]), evenness[place]
-            chosen, length, slope = (
-                [*chosen, best],
-                length + lengths[best],
-                slope + slopes[:, [best]],
-            )
-            apart = apart[abs(centres[apart] - centres[best]) > 3 * (widths[apart] + widths[best])]
-        return chosen
+            chosen, reached = [*chosen, best], evenness
+        # The first had to serve every peak, so it may lie beside its own. It is chosen again.
+        return [self._next_even(chosen[1:])[0], *chosen[1:]] if chosen[1:] else chosen
+
+    def _next_even(self, chosen: list[int]) -> tuple[int, float]:
+        """The focus to add to those chosen, and how evenly the points are then spread."""
+        centres, widths, places, slopes, _ = self
+        lengths = places[-1] - places[0]
+        evenness = _mean(np.log(slopes + slopes[:, chosen].sum(1, keepdims=True)))
+        evenness -= np.log(lengths + lengths[chosen].sum() + 1e-300)
+        for j in chosen:
+            evenness[abs(centres - centres[j]) <= 3 * (widths + widths[j])] = -np.inf
+        best = int(evenness.argmax())
+        return best, float(evenness[best])
 
 
 def _normality(places: Array, slopes: Array, ranges: Array) -> Array:

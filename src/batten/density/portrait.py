@@ -138,6 +138,13 @@ class Portrait:
         least = min([step for step in steps if step > 0], default=np.inf)
         return float((domain[1] - domain[0]) / _QUANTILES / least)
 
+    def commonest(self, centre: float, reach: float) -> float:
+        """The largest share that one value has of the points within `reach` of `centre`."""
+        near = (self.highest >= centre - reach) & (self.lowest <= centre + reach)
+        weights = self.weights - self.spikes
+        repeats = weights[near & (self.lowest == self.highest)]
+        return float(repeats.max(initial=0) / weights[near].sum())
+
     def crowding(self, domain: Range) -> Array:
         """About how far from each end of the domain the first few points lie."""
         weights, found = self.weights - self.spikes, []
