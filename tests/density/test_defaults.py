@@ -148,11 +148,16 @@ def test_two_far_peaks_with_tails_get_a_focus_each(rng):
         assert result.pspline.ED < 30
 
 
-def test_refining_goes_on_past_a_setback(rng):
+def test_many_narrow_peaks_far_apart(rng):
     centres = np.arange(10) ** 2
-    for x in rng.normal(rng.choice(centres, (8, 50_000)), 0.05):
-        result = density_estimate(x)
-        assert (result.cdf(centres + 0.25) - result.cdf(centres - 0.25)).sum() > 0.9
+    result = density_estimate(rng.normal(rng.choice(centres, 50_000), 0.05))
+    np.testing.assert_allclose(result.pdf(centres), stats.norm(0, 0.05).pdf(0) / 10, 0.1)
+
+
+def test_a_scale_that_starts_badly_may_still_win(rng):
+    centres = np.arange(30)
+    for x in rng.normal(rng.choice(centres, (6, 30_000)), 0.15):
+        np.testing.assert_allclose(density_estimate(x).pdf(centres), stats.norm.pdf(0) / 4.5, 0.2)
 
 
 def test_the_default_reports_the_dimension_and_deviance_of_its_own_lambda(rng):

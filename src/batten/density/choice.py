@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from math import inf, isinf, log
 
 import numpy as np
@@ -25,6 +26,7 @@ _SMOOTH_START = 4.0  # in log λ, as in `Criterion.starts`
 
 _WITHIN_REACH = 0.1  # the cost for each point that a finer fit might still make up
 _STALLED = 2.0  # a gain in cost too small to be worth another doubling
+_GROSS = 6.0  # a misfit so large that the scales left behind get another chance
 
 _PEAKED = 6.0  # a normal sample's peak is 2 to 4
 _TAILED = 4.0  # beyond log n, which is about an exponential sample's peak
@@ -50,16 +52,16 @@ class Chooser:
             best = min(latest.values(), key=_cost)
             if suffices(best):
                 break
+        ladders = list(latest)
         while latest and not best.resolved:
             reach = _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
-            # The leader goes on even past a setback: segments too coarse for a peak fit it by luck.
-            limit = min(map(_cost, latest.values())) + reach
             close = [
-                own for own, fit in latest.items() if fit.cost < min(best.cost + fit.hope, limit)
+                own for own, fit in latest.items() if fit.cost - min(fit.hope, reach) < best.cost
             ]
             latest = {ladder: fit for ladder in close if (fit := next(ladder, None))}
             best = min([best, *latest.values()], key=_cost)
-        return best
+        # Segments too coarse for the peaks say little about a scale, so the wrong one may have led.
+        return min([best, *chain(*ladders)], key=_cost) if best.misfit > _GROSS else best
 
     @cached_property
     def portrait(self) -> Portrait | None:

@@ -38,26 +38,32 @@ def focused(domain: Range, portrait: Portrait, heavy: bool) -> list[Scale]:
 
 
 def on_needles(domain: Range, portrait: Portrait) -> list[Scale]:
-    """A scale with a focus on each narrow peak, if there are any.
+    """Scales with a focus on each narrow peak, if there are any.
 
-    Such a peak may hold too few of the points for the merits in `focused` to notice it. A value
-    that repeats is no peak: a focus on it would narrow without end.
+    Such a peak may hold too few of the points for the merits in `focused` to notice it. It is
+    narrow beside the rest of the points or, where most of the range is empty, beside the gaps.
     """
     quantiles = portrait.quantiles
     few = 2 + int(len(quantiles) * min(10 / portrait.count, 0.3))
     centres, spans = (quantiles[few:] + quantiles[:-few]) / 2, quantiles[few:] - quantiles[:-few]
     spans = np.maximum(spans, _least_width(centres, domain, portrait))
     order = spans.argsort()
-    usual = spans[order[len(order) // 2]]
-    peaks = (spans > 2 * usual / _NEEDLE).cumsum()  # each peak's spans share a number
-    narrow = order[: np.count_nonzero(spans < usual / _NEEDLE)]
-    densest = {peaks[j]: j for j in narrow[::-1].tolist()}  # of each peak's spans
-    foci = []
-    for peak, j in densest.items():
-        if portrait.commonest(centres[j], 2 * spans[j]) < _TIED:
-            upper_half = centres[(peaks == peak) & (spans < 2 * spans[j])]
-            foci.append((float(centres[j]), float(np.ptp(upper_half) + 2 * spans[j])))
-    return [Scale(*domain, tuple(foci))] if foci else []
+
+    def denser_than(usual: float) -> tuple[tuple[float, float], ...]:
+        peaks = (spans > 2 * usual / _NEEDLE).cumsum()  # each peak's spans share a number
+        narrow = order[: np.count_nonzero(spans < usual / _NEEDLE)]
+        densest, foci = {peaks[j]: j for j in narrow[::-1].tolist()}, []
+        for peak, j in densest.items():
+            if portrait.commonest(centres[j], 2 * spans[j]) < _TIED:
+                upper_half = centres[(peaks == peak) & (spans < 2 * spans[j])]
+                foci.append((float(centres[j]), float(np.ptp(upper_half) + 2 * spans[j])))
+        return tuple(foci)
+
+    median, mean = spans[order[len(order) // 2]], spans.mean()
+    found = [denser_than(median)]
+    if mean > _NEEDLE * median and len(islands := denser_than(mean)) > 2:
+        found.append(islands)
+    return [Scale(*domain, foci) for foci in dict.fromkeys(found) if foci]
 
 
 class Foci(NamedTuple):
