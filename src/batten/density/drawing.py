@@ -46,8 +46,7 @@ def _bulk(panel: Axes, result: "DensityResult") -> None:
         lower, upper = max(lower, first - reach), min(upper, third + reach)
     even = np.linspace(lower, upper, 600)
     in_view = ((axis.counted > lower) & (axis.counted < upper)).sum()
-    wanted = np.clip(2.5 * max(np.cbrt(total), result.smoothed.spline.ED), 16, 80)
-    bars = _curve(panel, result, np.union1d(even, axis.scale.edges(1000)), int(in_view / wanted))
+    bars = _curve(panel, result, np.union1d(even, axis.scale.edges(1000)), in_view)
     for j, (value, count) in enumerate(result.spikes.T):
         share = count / (total + result.spikes[1].sum())
         label = f"{share:.0%} at {value:g}" if j < 4 else None
@@ -64,15 +63,17 @@ def _bulk(panel: Axes, result: "DensityResult") -> None:
 
 def _tails(panel: Axes, result: "DensityResult") -> None:
     (axis,) = result.smoothed.histogram.axes
-    bars = _curve(panel, result, axis.scale.edges(1000), len(axis.centres) // 50)
+    bars = _curve(panel, result, axis.scale.edges(1000), len(axis.centres))
     panel.set_ylim(bars[bars > 0].min() / 10, bars.max() * 3)
     panel.set_yscale("log")
     _stretch(panel, "x", axis.scale)
 
 
-def _curve(panel: Axes, result: "DensityResult", x: Array, merged: int) -> Array:
-    """Draws the line, its band, and bars of `merged` bins, whose heights it returns."""
+def _curve(panel: Axes, result: "DensityResult", x: Array, in_view: int) -> Array:
+    """Draws the line, its band, and the bins in view as fewer bars, whose heights it returns."""
     histogram = result.smoothed.histogram
+    wanted = np.clip(2.5 * max(np.cbrt(histogram.counts.sum()), result.smoothed.spline.ED), 16, 80)
+    merged = int(in_view / wanted)
     starts = np.arange(0, len(histogram.counts) - merged // 2, max(merged, 1))
     edges, counts = (
         histogram.axes[0].counted[[*starts, -1]],
