@@ -87,8 +87,12 @@ class Curve:
 
     @cached_property
     def _mean_basis(self) -> Array:
-        middles, shares = (self._edges[:-1] + self._edges[1:]) / 2, self._cells[1]
-        return np.asarray(shares @ self.smoothed.spline.basis(0, middles) / shares.sum())
+        nodes, weights = _quadrature(self._edges[:-1], self._edges[1:])
+        totals = sum(
+            (weight * np.exp(self.log_smooth(u[None]))) @ self.smoothed.spline.basis(0, u)
+            for u, weight in zip(nodes.T, weights.T, strict=True)
+        )
+        return np.asarray(totals / self._cells[1].sum())
 
     def _mass(self, starts: Array, stops: Array) -> Array:
         nodes, weights = _quadrature(starts, stops)
