@@ -134,6 +134,22 @@ def test_a_dozen_needles_each_get_a_focus(rng):
     assert 2 * np.maximum(1 - density_estimate(x).pdf(x) / law.pdf(x), 0).mean() < 0.25
 
 
+@pytest.mark.parametrize("n", [300, 20_000])
+def test_copies_of_each_value_change_little(n, rng):
+    for x in rng.normal(size=(3, n)):
+        once, copied = density_estimate(x), density_estimate(x.repeat(rng.integers(4, 8, n)))
+        assert distance(copied, stats.norm()) < 2 * distance(once, stats.norm()) + 0.3 / n**0.5
+        assert peaks(copied) == 1
+
+
+@pytest.mark.parametrize("lambda_", [0, 1e-12, 1e-9])
+def test_a_vanishing_lambda_keeps_the_mass_where_the_points_are(lambda_):
+    random = np.random.default_rng(0)
+    random.normal(size=500)
+    result = density_estimate(random.standard_cauchy(800), lambda_=lambda_)
+    assert result.cdf(50) - result.cdf(-50) > 0.95
+
+
 def test_ties_are_not_needles(rng):
     for x in rng.normal(size=(20, 130)):
         result = density_estimate(np.where(rng.random(130) < 0.7, (5 * x).round() / 5, x))

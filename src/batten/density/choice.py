@@ -55,9 +55,8 @@ class Chooser:
         ladders = list(latest)
         while latest and not best.resolved:
             reach = _WITHIN_REACH * (100 + best.smoothed.histogram.counts.sum())
-            close = [
-                own for own, fit in latest.items() if fit.cost - min(fit.hope, reach) < best.cost
-            ]
+            hoped = {ladder: fit.cost - min(fit.hope, reach) for ladder, fit in latest.items()}
+            close = [ladder for ladder, cost in hoped.items() if cost < best.cost]
             latest = {ladder: fit for ladder in close if (fit := next(ladder, None))}
             best = min([best, *latest.values()], key=_cost)
         # Segments too coarse for the peaks say little about a scale, so the wrong one may have led.

@@ -16,6 +16,8 @@ _MOST_PASSES = 6
 _QUANTILES = 128
 _LEVELS = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
 _FEW, _COMMON = 6, 10  # points
+_FEWEST_VALUES, _UNEVEN = 30, 2.7
+_COPIED = 1.3  # fewer copies than this do no harm
 _MEDIAN_OF_SQUARED_NORMAL = 0.455
 
 
@@ -66,18 +68,17 @@ class Portrait:
     @cached_property
     def grain(self) -> float:
         """The step, or the usual gap between values that repeat though they are uneven."""
-        is_tied = (
-            self._has_repeats
-            and (self.lowest == self.highest).all()
-            and np.median(self.weights) > 2
-        )
-        return self.step or (float(np.median(self._gaps)) if is_tied else 0.0)
+        if self.step or not self._has_repeats:
+            return self.step
+        is_tied = (self.lowest == self.highest).all() and np.median(self.weights) > 2
+        return float(np.median(self._gaps)) if is_tied and not self._is_scattered else 0.0
 
     @cached_property
     def heaping(self) -> float:
-        """The variance between neighbouring rounded values, in Poisson variances, if it is large.
+        """The variance between neighbouring values, in Poisson variances, if it is large.
 
-        People favour round numbers, and units get converted. Neither is a feature of the density.
+        People favour round numbers, units get converted, and rows get copied. None of these is a
+        feature of the density.
         """
         if not self._has_repeats:
             return 1.0
@@ -85,7 +86,7 @@ class Portrait:
         if self.grain and not self.step:
             counts, least = counts * self.grain / np.gradient(self.lowest), 12
         counts = counts[(self.weights >= _COMMON) & (self.lowest == self.highest)]
-        clumping = 1 + float(((self._towers - self.spikes) ** 2).sum() / self.count)
+        clumping = self._copies + float(((self._towers - self.spikes) ** 2).sum() / self.count)
         if not self.grain or len(counts) < least:
             return clumping
         # Roots of Poisson counts have variance 1/4, and a fourth difference multiplies it by 70.
@@ -124,9 +125,8 @@ class Portrait:
         after, wanted = weights.cumsum(), _LEVELS * self.count
         cells = after.searchsorted(wanted)
         highest, left = self.highest[cells], (after[cells] - wanted) / weights[cells]
-        return np.asarray(
-            highest + self.step / 2 - left * (highest - self.lowest[cells] + self.step)
-        )
+        widths = highest - self.lowest[cells] + self.step
+        return np.asarray(highest + self.step / 2 - left * widths)
 
     def peak(self, domain: Range) -> float:
         """The density of the densest tenth, or next to an end, against an even spread."""
@@ -180,6 +180,28 @@ class Portrait:
     @cached_property
     def _has_repeats(self) -> bool:
         return bool(np.count_nonzero((self.lowest == self.highest) & (self.weights > 1.5)))
+
+    @property
+    def _copies(self) -> float:
+        """How many times a point's value was given, where that is much more than once."""
+        if not self._is_scattered:
+            return 1.0
+        # A few favourite values say nothing about the others.
+        counts = np.sort(self.weights[(self.lowest == self.highest) & (self._towers == 0)])[:-3]
+        mean = float(counts @ counts / counts.sum()) if len(counts) else 1.0
+        return mean if mean > _COPIED else 1.0
+
+    @cached_property
+    def _is_scattered(self) -> bool:
+        """Whether the values lie as random draws do, so that a repeat is a copy and no new draw.
+
+        For a quarter of draws, one neighbour is over 7 times as far as the other. On a grid it is
+        at most twice as far, where the units were changed.
+        """
+        ratios = abs(np.diff(np.log(self._gaps)))[(self.lowest == self.highest)[1:-1]]
+        if self.step or len(ratios) < _FEWEST_VALUES:
+            return False
+        return bool(np.quantile(ratios, 0.75) > np.log(_UNEVEN))
 
     @cached_property
     def _gaps(self) -> Array:

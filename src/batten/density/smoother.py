@@ -83,16 +83,13 @@ class SplineProblem:
         """`starts` are as in `Criterion.starts`, whose place they take."""
         smoother, design = self.smoother, self._problem.design
         search = self._problem.search(smoother.criterion(caution), starts)
-        point, converged = search.solved()
-        # An unfinished search ends where it last swept: its next step may leave the link's range.
-        point = search.reweighted(point) if converged else point
-        profile, sums = point.profile, point.sums
-        self._latest = sums
-        beta = profile.coefficients if converged else sums.coefficients
-        deviance = 2 * max(profile.plain_loss if converged else float(sums.loss[0, 0]), 0.0)
+        solution = search.solved()
+        point = search.reweighted(solution)
+        profile, self._latest = point.profile, point.sums
+        deviance = 2 * max(profile.plain_loss, 0.0)
         dimension, variance = freedom(profile), smoother.dispersion
         if smoother.family.has_scale:
-            variance *= deviance / max(sums.rows - dimension, 1e-10)
+            variance *= deviance / max(point.sums.rows - dimension, 1e-10)
 
         def of_splines(coefficients: Array) -> Array:
             """B-splines sum to one, so the intercept joins each of their coefficients."""
@@ -105,12 +102,12 @@ class SplineProblem:
             ((0.0, 1.0),) * size,
             smoother.degree,
             smoother.penalty_order,
-            of_splines(beta).reshape(self._shape),
+            of_splines(profile.coefficients).reshape(self._shape),
             variance * dot(root, root.T),
             tuple(np.exp(point.x).tolist()) if held is None else (float(held),) * size,
             dimension,
             deviance,
-            converged,
+            solution.converged,
         )
 
 

@@ -60,12 +60,15 @@ class Search(NamedTuple):
             return point
         return self.landscape.surface(point.sums).at(point.x) or point.origin
 
-    def reweighted(self, point: Point) -> Point:
-        """A converged point, on sums that have the weights of its own β̂ or the drift to them."""
-        known = point.origin or point
+    def reweighted(self, solution: Solution) -> Point:
+        """Its point, on sums that have the weights of its β̂ or the drift to them."""
+        point, known = solution.point, solution.point.origin or solution.point
+        if not solution.converged:
+            return _unstepped(point)
         if self.constant_loss is None or known.sums.drift is not None or not has_moved(known):
             return known
-        return self.stepper.resume(point.profile.coefficients, point.log_lambdas) or known
+        swept = self.stepper.resume(point.profile.coefficients, point.log_lambdas)
+        return _unstepped(swept) if swept else known
 
     def _quadratic(self) -> Point:
         best = self.landscape.explore(self.landscape.opening)
@@ -146,6 +149,14 @@ class Search(NamedTuple):
                 radius = reach / 2
         # If no step, however short, lowers the criterion, this is a corner, such as shapes make.
         return here
+
+
+def _unstepped(point: Point) -> Point:
+    """With the sweep's own β. Nothing guards a further step, and it may go wild."""
+    sums, old = point.sums, point.profile
+    loss, step = float(sums.loss[0, 0]), np.zeros(len(old.step))
+    profile = old._replace(coefficients=sums.coefficients, step=step, plain_loss=loss)
+    return point._replace(profile=profile)
 
 
 def _gain(here: Point, there: Point) -> float:
