@@ -71,28 +71,26 @@ class Curve:
         return np.unique(np.concatenate([np.arange(count + 1) / count for count in counts]))
 
     @cached_property
-    def _cells(self) -> tuple[float, Array]:
-        """The log of what normalises the smooth part, and that part's probability in each cell."""
+    def _cells(self) -> tuple[float, Array, Array]:
+        """The log of what normalises the smooth part, each cell's nodes, and their probability."""
         nodes, weights = _quadrature(self._edges[:-1], self._edges[1:])
         logs = self.smoothed.at([nodes.ravel()])
         highest = logs.max()
-        masses = np.vecdot(np.exp(logs - highest).reshape(nodes.shape), weights)
+        masses = np.exp(logs - highest).reshape(nodes.shape) * weights
         total = masses.sum() / (1 - self.spikes.sum())
-        return float(highest + np.log(total)), masses / total
+        return float(highest + np.log(total)), nodes, masses / total
 
     @cached_property
     def _below(self) -> Array:
         flat = self._flat_mass(self._edges[:-1], self._edges[1:])
-        return np.append(0, (self._cells[1] + flat).cumsum())
+        return np.append(0, (self._cells[2].sum(axis=1) + flat).cumsum())
 
     @cached_property
     def _mean_basis(self) -> Array:
-        nodes, weights = _quadrature(self._edges[:-1], self._edges[1:])
-        totals = sum(
-            (weight * np.exp(self.log_smooth(u[None]))) @ self.smoothed.spline.basis(0, u)
-            for u, weight in zip(nodes.T, weights.T, strict=True)
-        )
-        return np.asarray(totals / self._cells[1].sum())
+        _, nodes, masses = self._cells
+        pairs = zip(nodes.T, masses.T, strict=True)
+        totals = sum(mass @ self.smoothed.spline.basis(0, u) for u, mass in pairs)
+        return np.asarray(totals / masses.sum())
 
     def _mass(self, starts: Array, stops: Array) -> Array:
         nodes, weights = _quadrature(starts, stops)

@@ -116,18 +116,14 @@ def _surface(points: Points, choosers: list[Chooser], smoother: Smoother) -> Smo
 
 
 def _each(name: str, value: Any, size: int) -> list[Any]:
-    values = (
-        list(value)
-        if value is not None and np.iterable(value) and not isinstance(value, str)
-        else [value] * size
-    )
+    values = list(value) if np.iterable(value) and not isinstance(value, str) else [value] * size
     if len(values) != size:
         raise ValueError(f"{name} must be one number{' or a pair' * (size > 1)}, not {value!r}.")
     return values
 
 
 def _lambda_range(bounds: Any) -> Range:
-    is_pair = np.shape(bounds) == (2,) and all(isinstance(b, float | Real) for b in bounds)
+    is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
     if not (is_pair and 0 < bounds[0] <= bounds[1] and bounds[0] < np.inf):
         raise ValueError(f"lambda_bounds must be two positive numbers in order, not {bounds!r}.")
     return float(bounds[0]), float(bounds[1])

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from batten.common import Array
+from batten.common import Array, Mask
 from batten.density.points import Margin
 from batten.density.spline import Range
 
@@ -70,7 +70,7 @@ class Portrait:
         """The step, or the usual gap between values that repeat though they are uneven."""
         if self.step or not self._has_repeats:
             return self.step
-        is_tied = (self.lowest == self.highest).all() and np.median(self.weights) > 2
+        is_tied = self._is_single.all() and np.median(self.weights) > 2
         return float(np.median(self._gaps)) if is_tied and not self._is_scattered else 0.0
 
     @cached_property
@@ -85,7 +85,7 @@ class Portrait:
         counts, least = self.weights, 25  # fewer values could be a true peak
         if self.grain and not self.step:
             counts, least = counts * self.grain / np.gradient(self.lowest), 12
-        counts = counts[(self.weights >= _COMMON) & (self.lowest == self.highest)]
+        counts = counts[(self.weights >= _COMMON) & self._is_single]
         clumping = self._copies + float(((self._towers - self.spikes) ** 2).sum() / self.count)
         if not self.grain or len(counts) < least:
             return clumping
@@ -111,17 +111,17 @@ class Portrait:
             np.append(0, weights[:-1] * adjacent), np.append(weights[1:] * adjacent, 0)
         )
         towers = weights > 4 * beside + least
-        return np.where(towers & (self.lowest == self.highest), weights - np.maximum(beside, 1), 0)
+        return np.where(towers & self._is_single, weights - np.maximum(beside, 1), 0)
 
     @cached_property
     def count(self) -> float:
         """The number of points that are not in spikes."""
-        return float((self.weights - self.spikes).sum())
+        return float(self._unspiked.sum())
 
     @cached_property
     def quantiles(self) -> Array:
         """Evenly spaced ones of those points, with rounded values spread over their step."""
-        weights = self.weights - self.spikes
+        weights = self._unspiked
         after, wanted = weights.cumsum(), _LEVELS * self.count
         cells = after.searchsorted(wanted)
         highest, left = self.highest[cells], (after[cells] - wanted) / weights[cells]
@@ -141,13 +141,12 @@ class Portrait:
     def commonest(self, centre: float, reach: float) -> float:
         """The largest share that one value has of the points within `reach` of `centre`."""
         near = (self.highest >= centre - reach) & (self.lowest <= centre + reach)
-        weights = self.weights - self.spikes
-        repeats = weights[near & (self.lowest == self.highest)]
-        return float(repeats.max(initial=0) / weights[near].sum())
+        repeats = self._unspiked[near & self._is_single]
+        return float(repeats.max(initial=0) / self._unspiked[near].sum())
 
     def crowding(self, domain: Range) -> Array:
         """About how far from each end of the domain the first few points lie."""
-        weights, found = self.weights - self.spikes, []
+        weights, found = self._unspiked, []
         for gaps, order in (self.highest - domain[0], 1), (domain[1] - self.lowest, -1):
             within = weights[::order].cumsum()
             cell = min(int(within.searchsorted(_FEW)), len(within) - 1)
@@ -178,8 +177,17 @@ class Portrait:
         return np.append(np.where(within, moved, edges)[:-1], max(edges[-1], stops[-1]))
 
     @cached_property
+    def _is_single(self) -> Mask:
+        """Which cells hold one value."""
+        return np.asarray(self.lowest == self.highest)
+
+    @cached_property
+    def _unspiked(self) -> Array:
+        return self.weights - self.spikes
+
+    @cached_property
     def _has_repeats(self) -> bool:
-        return bool(np.count_nonzero((self.lowest == self.highest) & (self.weights > 1.5)))
+        return bool(np.count_nonzero(self._is_single & (self.weights > 1.5)))
 
     @property
     def _copies(self) -> float:
@@ -187,7 +195,7 @@ class Portrait:
         if not self._is_scattered:
             return 1.0
         # A few favourite values say nothing about the others.
-        counts = np.sort(self.weights[(self.lowest == self.highest) & (self._towers == 0)])[:-3]
+        counts = np.sort(self.weights[self._is_single & (self._towers == 0)])[:-3]
         mean = float(counts @ counts / counts.sum()) if len(counts) else 1.0
         return mean if mean > _COPIED else 1.0
 
@@ -198,9 +206,10 @@ class Portrait:
         For a quarter of draws, one neighbour is over 7 times as far as the other. On a grid it is
         at most twice as far, where the units were changed.
         """
-        ratios = abs(np.diff(np.log(self._gaps)))[(self.lowest == self.highest)[1:-1]]
-        if self.step or len(ratios) < _FEWEST_VALUES:
+        singles = self._is_single[1:-1]
+        if self.step or np.count_nonzero(singles) < _FEWEST_VALUES:
             return False
+        ratios = abs(np.diff(np.log(self._gaps)))[singles]
         return bool(np.quantile(ratios, 0.75) > np.log(_UNEVEN))
 
     @cached_property

@@ -112,7 +112,7 @@ class SplineProblem:
 
 
 def require_whole(name: str, value: Any, least: int, most: int) -> None:
-    if not (isinstance(value, int | Integral) and least <= int(value) <= most):
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
         raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 

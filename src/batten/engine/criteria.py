@@ -131,11 +131,11 @@ class Predictive(Criterion):
         return 2 * _positive(profile.penalised_loss, profile) / profile.sums.rows
 
     def jet(self, profile: Profile, scale: float) -> Array:
-        loss, cost, count = profile.plain_jet(), self.gamma * _freedom(profile), profile.sums.rows
+        loss, cost = profile.plain_jet(), self.gamma * _freedom_jet(profile)
         if not self.has_scale:
             return loss + cost
         loss[0, 0] = _positive(loss[0, 0], profile)
-        spare = -cost
+        spare, count = -cost, profile.sums.rows
         spare[0, 0] += count
         return count * (jets.log(2 * loss / count) / 2 - jets.log(spare / count))
 
@@ -172,20 +172,24 @@ def _log_determinants(inverse: Inverse, profile: Profile) -> Array:
 
 
 def freedom(profile: Profile) -> float:
-    """τ = p − tr(VS). With a predictive criterion's drift, it is for the weights of β̂."""
-    inverse, drift = _fisher_inverse(profile), profile.sums.drift
-    moved = 0.0 if drift is None else dot(drift, profile.step)
-    return float(len(profile.penalty) - dot(profile.penalty, inverse.entries.diagonal()) + moved)
+    """τ. With a predictive criterion's drift, it is for the weights of β̂."""
+    drift = profile.sums.drift
+    moved = 0.0 if drift is None else float(dot(drift, profile.step))
+    return _swept_freedom(profile, _fisher_inverse(profile)) + moved
 
 
-def _freedom(profile: Profile) -> Array:
-    """The jet of τ."""
+def _swept_freedom(profile: Profile, inverse: Inverse) -> float:
+    """τ = p − tr(VS), with the sweep's own weights."""
+    return len(profile.penalty) - float(dot(profile.penalty, inverse.entries.diagonal()))
+
+
+def _freedom_jet(profile: Profile) -> Array:
     parts, inverse = profile.parts, _fisher_inverse(profile)
     v, variance = inverse.entries, inverse.entries.less(inverse.sandwich(profile.penalty))
-    value = len(profile.penalty) - dot(profile.penalty, v.diagonal())
-    freedom = jets.jet(value, -dot(parts, variance.diagonal()), 2 * v.traces(variance, parts))
-    profile.add_drift(freedom)
-    return freedom
+    value = _swept_freedom(profile, inverse)
+    total = jets.jet(value, -dot(parts, variance.diagonal()), 2 * v.traces(variance, parts))
+    profile.add_drift(total)
+    return total
 
 
 def _fisher_inverse(profile: Profile) -> Inverse:
